@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from voxgauge.alignment import Step
 from voxgauge.text import TextRules, match, wer
 
 # For each language, "text = transcript" is free and "text ≠ transcript" costs.
@@ -97,7 +98,7 @@ def test_a_homophone_among_errors_leaves_just_the_errors():
         "deletion",
         "insertion",
     ]
-    assert ("match", "their", "there", 2) in found.alignment
+    assert Step("match", "their", "there", 2) in found.alignment
 
 
 def test_literal_and_published_rules_go_by_spelling():

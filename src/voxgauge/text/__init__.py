@@ -1,7 +1,8 @@
 """Texts, their acceptable readings, and how far a transcript is from the nearest one."""
 
+from voxgauge.alignment import ErrorCounts, SpanResult, Step
 from voxgauge.text.codes import language_code, language_tag
-from voxgauge.text.counts import ErrorCounts, Match, SpanResult, Step
+from voxgauge.text.counts import Match
 from voxgauge.text.lexicon import Lexicon
 from voxgauge.text.markup import Markup, markup_of
 from voxgauge.text.matching import match, wer

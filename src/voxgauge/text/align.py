@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from voxgauge.text.counts import Operation
+from voxgauge.alignment import Operation
 from voxgauge.text.ends import cut_ends
 from voxgauge.text.heard import Finished, Heard, Index, Partial
 from voxgauge.text.lattice import GRADE, SOURCE, VERBATIM, Arc, Lattice

@@ -6,9 +6,10 @@ from os import PathLike
 
 from rapidfuzz.distance import Levenshtein
 
+from voxgauge.alignment import ErrorCounts, Step
 from voxgauge.text.align import Edit, align, align_by_rate
 from voxgauge.text.codes import language_code, language_tag
-from voxgauge.text.counts import ErrorCounts, Match, Step
+from voxgauge.text.counts import Match
 from voxgauge.text.heard import Heard
 from voxgauge.text.lattice import POSITION, SPELLED, WORD, Lattice
 from voxgauge.text.lexicon import Lexicon

@@ -4,8 +4,8 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from voxgauge.alignment import SpanResult, Step
 from voxgauge.text.align import Edit, align, as_matches
-from voxgauge.text.counts import SpanResult, Step
 from voxgauge.text.heard import Heard
 from voxgauge.text.lattice import (
     GRADE,
@@ -149,7 +149,8 @@ def _steps(edits: list[Edit], heard: _Side) -> tuple[Step, ...]:
         if operation == "substitution" and said == expected:
             # The same word from another written value, as "20 5" for "25". Show what differs.
             said = f"{said} ({heard.segments[heard.first[start][POSITION]].written})"
-        steps.append(_new(Step, (operation, expected, said, arcs[0][POSITION] if arcs else -1)))
+        position = arcs[0][POSITION] if arcs else -1
+        steps.append(_new(Step, (operation, expected, said, position, None, None)))
     return tuple(steps)
 
 

@@ -1,0 +1,54 @@
+"""The types that describe an alignment of a transcript with a text.
+
+Both the text package and the stored records use them, so this module imports nothing slow.
+"""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+Operation: TypeAlias = Literal["match", "substitution", "deletion", "insertion"]
+
+
+class ErrorCounts(NamedTuple):
+    """The edits that turn a reference of `length` words or characters into a transcript."""
+
+    substitutions: int = 0
+    deletions: int = 0
+    insertions: int = 0
+    length: int = 0
+
+    @property
+    def errors(self) -> int:
+        return self.substitutions + self.deletions + self.insertions
+
+    @property
+    def rate(self) -> float:
+        """The errors for each word or character. An empty reference counts as one long."""
+        return self.errors / max(self.length, 1)
+
+    def __add__(self, other: "ErrorCounts") -> "ErrorCounts":  # type: ignore[override]
+        """Add the counts field by field. A plain tuple would join the two instead."""
+        return ErrorCounts(
+            self.substitutions + other.substitutions,
+            self.deletions + other.deletions,
+            self.insertions + other.insertions,
+            self.length + other.length,
+        )
+
+
+class Step(NamedTuple):
+    """One column of an alignment: a word of the text, a word of the transcript, or both."""
+
+    operation: Operation
+    expected: str  # empty for an insertion
+    heard: str  # empty for a deletion
+    position: int  # the written word or span of the text that `expected` reads; -1 if inserted
+    start: float | None = None  # seconds into the clip; None if unknown
+    end: float | None = None
+
+
+class SpanResult(NamedTuple):
+    """Whether a part of the text with several readings (a date, a price) was said correctly."""
+
+    kind: str
+    text: str
+    correct: bool
