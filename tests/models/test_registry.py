@@ -1,3 +1,4 @@
+import hashlib
 import json
 import pickle
 import re
@@ -9,7 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 import voxgauge
-from voxgauge.errors import InputError
+from voxgauge.engine.workshop import Workshop
+from voxgauge.errors import InputError, RunError
 from voxgauge.models import devices, registry
 from voxgauge.models.catalogue import BUILT_IN
 from voxgauge.models.interfaces import ModelOptions
@@ -177,3 +179,74 @@ def test_a_broken_plugin_is_named(target, cause, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(InputError, match=f"plug-in broken.*{cause}"):
         registry.find("mos", "broken")
+
+
+EMOTION_PLUGIN = """
+from voxgauge.models.interfaces import ModelSpec
+from voxgauge.models.specs import ModelDescription
+from voxgauge.models.weights.web import WebFile
+
+class Calm(ModelSpec):
+    def fetch(self):
+        return "v1"
+    def load(self, options):
+        return "calm"
+
+def build(weights, options):
+    return weights.read_text(), options.device
+
+def described(url, digest):
+    return ModelDescription("emotion", "emotion_plugin:build", WebFile(url, digest), 1)
+"""
+
+
+@pytest.fixture
+def emotion_plugin(stand_in, tmp_path, monkeypatch):
+    """A package with three models of a new kind. Two have weights in files of one name."""
+    source, entries = EMOTION_PLUGIN, ["[voxgauge.emotion]", "calm = emotion_plugin:Calm"]
+    for name in ("happy", "sad"):
+        path = f"/files/{name}/model.pt"
+        stand_in.pages[path] = name.encode(), ""
+        digest = hashlib.sha256(name.encode()).hexdigest()
+        source += f"{name} = described({stand_in.url + path!r}, {digest!r})\n"
+        entries.append(f"{name} = emotion_plugin:{name}")
+    (tmp_path / "emotion_plugin.py").write_text(source)
+    (tmp_path / "emotion-1.dist-info").mkdir()
+    (tmp_path / "emotion-1.dist-info" / "entry_points.txt").write_text("\n".join(entries))
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    sys.modules.pop("emotion_plugin", None)
+
+
+def test_a_new_kind_of_model_is_found_downloaded_and_loaded(emotion_plugin, stand_in, tmp_path):
+    assert registry.model_names("emotion") == ["calm", "happy", "sad"]
+    assert registry.find("emotion", "calm").load(ModelOptions()) == "calm"
+
+    assert not registry.find("emotion", "happy").is_downloaded()
+    model = Workshop("cpu", fast=False).fetch("emotion", "happy")
+    assert model.revision == hashlib.sha256(b"happy").hexdigest()[:12]
+    assert pickle.loads(pickle.dumps(model)).spec.load(ModelOptions()) == ("happy", "cpu")
+    assert stand_in.downloads == ["model.pt"]
+
+    (mine := tmp_path / "mine.pt").write_text("mine")
+    assert registry.find("emotion", f"happy={mine}").load(ModelOptions()) == ("mine", "cpu")
+
+
+def test_one_model_never_gets_the_weights_of_another_with_its_file_name(emotion_plugin):
+    registry.find("emotion", "happy").fetch()
+    with pytest.raises(RunError, match=r"model\.pt is not the file that is published at .*sad"):
+        registry.find("emotion", "sad").fetch()
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "advice"),
+    [
+        ("emotion", "hapy", "no emotion model named 'hapy'.*Did you mean happy.*calm, happy, sad"),
+        ("emotion", __file__, "which emotion model.*write NAME="),
+        ("accent", "any", r"no accent model named 'any'.*group voxgauge\.accent"),
+        ("accent", __file__, r"group voxgauge\.accent"),
+    ],
+)
+def test_a_wrong_name_of_a_new_kind_gets_the_choices(kind, name, advice, emotion_plugin):
+    with pytest.raises(InputError, match=advice):
+        registry.find(kind, name)

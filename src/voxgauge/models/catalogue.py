@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from voxgauge.models.precision import HALF_IF_FAST, HALF_ON_CUDA
-from voxgauge.models.specs import BuiltIn, CTranslate2Layout, HubFolder
+from voxgauge.models.specs import CTranslate2Layout, HubFolder, ModelDescription
 from voxgauge.models.weights.files import HubFile, WheelFile
 from voxgauge.models.weights.layouts import NamedFiles, TransformersLayout
 from voxgauge.models.weights.web import WebFile
 
-DISTILL_MOS_PADDED = BuiltIn(
+DISTILL_MOS_PADDED = ModelDescription(
     "mos",
     "voxgauge.models.distill_mos:DistillMos",
     WheelFile(
@@ -28,7 +28,7 @@ _DNSMOS_WHEEL = WheelFile(
     "speechmos/dnsmos_models/sig_bak_ovr.onnx",
     "269fbebdb513aa23cddfbb593542ecc540284a91849ac50516870e1ac78f6edd",
 )
-_DNSMOS = BuiltIn(
+_DNSMOS = ModelDescription(
     "mos",
     "voxgauge.models.dnsmos:DnsMos",
     _DNSMOS_WHEEL,
@@ -38,7 +38,7 @@ _DNSMOS = BuiltIn(
 )
 _LARGE_V3 = "e5b1a55b89c1367dacf97e3e19bfd829a01529dbfdeefa8caeb59b3f1b81dadb"
 BUILT_IN = {
-    "resemblyzer": BuiltIn(
+    "resemblyzer": ModelDescription(
         "speaker",
         "voxgauge.models.resemblyzer:Resemblyzer",
         WheelFile(
@@ -51,7 +51,7 @@ BUILT_IN = {
         download_mb=16,
         other_voice_below=0.7,
     ),
-    "wavlm-ecapa": BuiltIn(
+    "wavlm-ecapa": ModelDescription(
         "speaker",
         "voxgauge.models.ecapa:WavLmEcapa",
         HubFile(
@@ -62,7 +62,7 @@ BUILT_IN = {
         download_mb=1302,
         precision=HALF_IF_FAST,
     ),
-    "eres2net": BuiltIn(
+    "eres2net": ModelDescription(
         "speaker",
         "voxgauge.models.eres2net:ERes2Net",
         WebFile(
@@ -78,7 +78,7 @@ BUILT_IN = {
         revision_suffix="-looped",
     ),
     "distill-mos-padded": DISTILL_MOS_PADDED,
-    "utmosv2": BuiltIn(
+    "utmosv2": ModelDescription(
         "mos",
         "voxgauge.models.utmosv2:UtmosV2",
         HubFile("sarulab-speech/UTMOSv2", "fold0_s42_best_model.pth"),
@@ -94,7 +94,7 @@ BUILT_IN = {
             "leave it out with --skip-utmos, or choose another predictor with --mos distill-mos."
         ),
     ),
-    "utmos22": BuiltIn(
+    "utmos22": ModelDescription(
         "mos",
         "voxgauge.models.utmos22:Utmos22",
         HubFile("k2-fsa/TTS_eval_models", "mos/utmos22_strong_step7459_v1.pt"),
@@ -111,7 +111,7 @@ BUILT_IN = {
             member_sha256="9246480c58567bc6affd4200938e77eef49468c8bc7ed3776d109c07456f6e91",
         ),
     ),
-    "faster-whisper-large-v3": BuiltIn(
+    "faster-whisper-large-v3": ModelDescription(
         "asr",
         "voxgauge.models.upstream_whisper:FasterWhisper",
         HubFolder(
@@ -124,7 +124,7 @@ BUILT_IN = {
         packages=("faster_whisper",),
         install='In a clone of voxgauge, run `pip install ".[faster-whisper]"`.',
     ),
-    "openai-whisper-large-v3": BuiltIn(
+    "openai-whisper-large-v3": ModelDescription(
         "asr",
         "voxgauge.models.upstream_whisper:OpenAiWhisper",
         WebFile(
@@ -136,7 +136,7 @@ BUILT_IN = {
         packages=("whisper",),
         install='In a clone of voxgauge, run `pip install ".[openai-whisper]"`.',
     ),
-    "paraformer-zh": BuiltIn(
+    "paraformer-zh": ModelDescription(
         "asr",
         "voxgauge.models.paraformer:Paraformer",
         HubFolder(

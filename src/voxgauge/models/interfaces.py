@@ -6,11 +6,12 @@ Every model takes mono float32 samples at 16 kHz.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from voxgauge.audio.types import Samples
 
-Kind = Literal["asr", "speaker", "mos"]
+# What a model is for: "asr", "speaker", "mos", or any other word that a metric chooses.
+Kind = str
 
 
 TimedWord = tuple[str, float, float]  # with its start and end, in seconds

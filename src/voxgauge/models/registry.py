@@ -1,7 +1,8 @@
 """From a model's name to its spec. Nothing here downloads, or imports torch.
 
-A name is a built-in's, a plug-in's, a local path, `BUILT-IN=PATH`, or a Hub id with an optional
-`@revision`, tried in that order.
+A name is a built-in's, a plug-in's, a local path, `NAME=PATH`, or a Hub id with an optional
+`@revision`, tried in that order. Any word can be a kind of model: its models are those of that kind
+in the catalogue, and those in the entry point group `voxgauge.KIND`.
 """
 
 import re
@@ -12,12 +13,13 @@ from typing import Any
 from voxgauge.errors import InputError
 from voxgauge.models.catalogue import BUILT_IN
 from voxgauge.models.interfaces import Kind, ModelSpec
-from voxgauge.models.specs import BuiltIn, BuiltInSpec, CheckpointSpec, HubFolder
+from voxgauge.models.specs import BuiltInSpec, CheckpointSpec, HubFolder, ModelDescription
 from voxgauge.models.weights.copies import CHECKPOINTS
 from voxgauge.plugins import load_plugin, plugin_names
 
 HUB_ID = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(@\w[\w./-]*)?", re.ASCII)
-NOUNS: dict[Kind, str] = {"asr": "recogniser", "speaker": "speaker model", "mos": "MOS predictor"}
+# What messages call a model, where that is not "KIND model".
+NOUNS: dict[Kind, str] = {"asr": "recogniser", "mos": "MOS predictor"}
 # The kinds that can be any transformers checkpoint.
 EXAMPLE_IDS: dict[Kind, str] = {
     "asr": "openai/whisper-small",
@@ -30,30 +32,49 @@ def model_names(kind: Kind) -> list[str]:
     return sorted({*_built_in(kind), *plugin_names(kind)})
 
 
-def _built_in(kind: Kind) -> dict[str, BuiltIn]:
+def _built_in(kind: Kind) -> dict[str, ModelDescription]:
     return {name: model for name, model in BUILT_IN.items() if model.kind == kind}
 
 
 def find(kind: Kind, name: str) -> ModelSpec[Any]:
-    built_in = _built_in(kind)
-    if model := built_in.get(name.lower()):
+    """Return the spec of the model that has this name, among the models of one kind."""
+    if model := _built_in(kind).get(name.lower()):
         return BuiltInSpec(name, name.lower(), model)
-    if "/" not in name and (plugin := load_plugin(kind, name, ModelSpec)):
-        spec: ModelSpec[Any] = plugin()
+    plugin = _plugin(kind, name)
+    if isinstance(plugin, ModelDescription):
+        return BuiltInSpec(name, name, plugin)
+    if plugin is not None:
+        spec = plugin()
         spec.name = name
         return spec
     if path := _existing(name):
         return _from_path(kind, name, path)
     prefix, _, location = name.partition("=")
-    if prefix in built_in:
+    described = _built_in(kind).get(prefix) or _plugin(kind, prefix)
+    if isinstance(described, ModelDescription):
         if not (path := _existing(location)):
             raise InputError(f"Cannot find the weights for {prefix}: {location} does not exist.")
-        return BuiltInSpec(name, prefix, built_in[prefix], path)
+        return BuiltInSpec(name, prefix, described, path)
     if kind in EXAMPLE_IDS and (hub_id := HUB_ID.fullmatch(name)):
         facts = CHECKPOINTS.get(hub_id["repo"], {})
         close = [] if facts else get_close_matches(name, CHECKPOINTS, 1, 0.92)
         return CheckpointSpec(name, kind, name, facts.get("download_mb"), "".join(close))
     raise InputError(_unknown(kind, name))
+
+
+def _plugin(kind: Kind, name: str) -> ModelDescription | type[ModelSpec[Any]] | None:
+    """Return what is registered under this name in the entry point group `voxgauge.KIND`."""
+    if "/" in name:  # A path or a Hub id. Reading the entry points would only take time.
+        return None
+    plugin = load_plugin(kind, name, object, instance=True)
+    if plugin is None or isinstance(plugin, ModelDescription):
+        return plugin
+    spec_class: type[ModelSpec[Any]] = load_plugin(kind, name, ModelSpec)
+    return spec_class
+
+
+def _noun(kind: Kind) -> str:
+    return NOUNS.get(kind, f"{kind} model")
 
 
 def _existing(location: str) -> Path | None:
@@ -74,20 +95,35 @@ def _from_path(kind: Kind, name: str, path: Path) -> ModelSpec[Any]:
             return BuiltInSpec(name, listed_as, model, path)
     if path.is_dir() and kind in EXAMPLE_IDS:
         return CheckpointSpec(name, kind, path)
-    folder = "For a transformers checkpoint, give its folder. " if kind in EXAMPLE_IDS else ""
-    raise InputError(
-        f"Cannot tell which {NOUNS[kind]} {name} holds. {folder}For a built-in model's weights, "
-        f"write NAME={name}, where NAME is {' or '.join(built_in)}."
-    )
+    sentences = [f"Cannot tell which {_noun(kind)} {name} holds."]
+    if kind in EXAMPLE_IDS:
+        sentences.append("For a transformers checkpoint, give its folder.")
+    if choices := model_names(kind):
+        sentences.append(
+            f"For your own copy of a model's weights, write NAME={name}, "
+            f"where NAME is {' or '.join(choices)}."
+        )
+    else:
+        sentences.append(_how_to_register(kind))
+    raise InputError(" ".join(sentences))
 
 
 def _unknown(kind: Kind, name: str) -> str:
+    """Return the message for a name that no model has, with the names that would work."""
     choices = model_names(kind)
-    known = {full.rpartition("/")[2].lower(): full for full in (*choices, *CHECKPOINTS)}
-    close = get_close_matches(name.lower(), known if kind in EXAMPLE_IDS else choices, 1, 0.75)
-    guess = f" Did you mean {known[close[0].lower()]}?" if close else ""
-    hub = f", a Hub id such as {EXAMPLE_IDS[kind]}" if kind in EXAMPLE_IDS else ""
-    return (
-        f"There is no {NOUNS[kind]} named {name!r}, and no such file or folder.{guess} "
-        f"Choose {', '.join(choices)}{hub} or a local path."
-    )
+    sentences = [f"There is no {_noun(kind)} named {name!r}, and no such file or folder."]
+    candidates = [*choices, *CHECKPOINTS] if kind in EXAMPLE_IDS else choices
+    by_last_part = {full.rpartition("/")[2].lower(): full for full in candidates}
+    if close := get_close_matches(name.lower(), by_last_part, 1, 0.75):
+        sentences.append(f"Did you mean {by_last_part[close[0]]}?")
+    if kind in EXAMPLE_IDS:
+        choices.append(f"a Hub id such as {EXAMPLE_IDS[kind]}")
+    if choices:
+        sentences.append(f"Choose {', '.join(choices)} or a local path.")
+    else:
+        sentences.append(_how_to_register(kind))
+    return " ".join(sentences)
+
+
+def _how_to_register(kind: Kind) -> str:
+    return f"Install a package that registers one in the entry point group voxgauge.{kind}."

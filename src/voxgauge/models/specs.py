@@ -48,7 +48,9 @@ class CTranslate2Layout(NamedFiles):
 
 
 @dataclass(frozen=True)
-class BuiltIn:
+class ModelDescription:
+    """Where a model's weights are and which class runs them. A plug-in may register one too."""
+
     kind: Kind
     implementation: str  # "module:Class", called with the weights' path and the options
     weights: WheelFile | HubFile | WebFile | HubFolder
@@ -64,9 +66,11 @@ class BuiltIn:
 
 @dataclass
 class BuiltInSpec(ModelSpec[Any]):
+    """Checks, downloads and loads the model of a `ModelDescription`."""
+
     name: str
-    listed_as: str  # its name in the catalogue
-    model: BuiltIn
+    listed_as: str  # its name in the catalogue, or that of its entry point
+    model: ModelDescription
     path: Path | None = None  # the user's own copy of the weights
 
     def __post_init__(self) -> None:

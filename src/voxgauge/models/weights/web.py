@@ -6,6 +6,7 @@ from pathlib import Path
 
 from voxgauge.errors import RunError
 from voxgauge.files import replacing
+from voxgauge.models.weights import local
 from voxgauge.models.weights.hub import ANSWER_SECONDS, cause_of, download_errors
 from voxgauge.models.weights.local import models_dir
 
@@ -20,9 +21,17 @@ class WebFile:
         return (self.url.rpartition("/")[2],)
 
     def locate(self, given: Path | None) -> Path:
-        if not (file := given or models_dir() / self.file_names[0]).exists():
+        if given:
+            return given
+        file = models_dir() / self.file_names[0]
+        if not file.exists():
             by_hand = f"get it on another machine, and put it in {models_dir()}"
             download(self.url, self.member_sha256, file, by_hand)
+        elif local.sha256(file) != self.member_sha256:  # Two models' files may have one name.
+            raise RunError(
+                f"{file} is not the file that is published at {self.url}: its SHA-256 differs. "
+                "Move it away, and run again."
+            )
         return file
 
 
