@@ -5,16 +5,18 @@ python perf/gate.py [--trials 1000]
 
 import argparse
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from voxgauge.metrics.scoring import described
+from voxgauge.alignment import ErrorCounts
+from voxgauge.gate import Gate
+from voxgauge.metrics.describing import described
 from voxgauge.protocols import load_protocol
-from voxgauge.records.scores import Counts, Defect, ItemInfo, ItemScore, Measurement
+from voxgauge.records.scores import Defect, ItemInfo, ItemScore, Measurement
 from voxgauge.records.setup import MetricSetup, Setup
 from voxgauge.run import Run
 from voxgauge.stats.comparison import compare_runs
-from voxgauge.stats.gate import Gate
 
 # Items, voices, languages.
 DESIGNS = {
@@ -26,11 +28,11 @@ DESIGNS = {
     "600 items in 60 voices and 10 languages": (600, 60, 10),
 }
 RUNAWAY_WORDS = 400
-ERRATIC = 2.5  # clips ruined in an average run: about where their count errs most
-RUINED = 6
+ERRATIC = 2.0  # severely damaged clips in an average run: about where the rule errs most
+DAMAGED = 6
 _LETTERS = 5  # in a word
 _METRICS = (
-    MetricSetup(name="wer", facts={"languages": []}),
+    MetricSetup(name="wer", run_info={"languages": []}),
     *(MetricSetup(name=name) for name in ("similarity", "mos", "silence", "defects")),
 )
 _PROTOCOL = load_protocol("quick").model_dump(mode="json")
@@ -54,12 +56,12 @@ class World:
             size=n
         )
 
-    def run(self, name: str, wer: float, *, runaway: bool = False, ruined: int = 0) -> Run:
+    def run(self, name: str, wer: float, *, runaway: bool = False, damaged: int = 0) -> Run:
         random, n = self.random, len(self.items)
         expected = self.words * np.exp(self.effect)
         errors = random.poisson(expected * wer * self.words.sum() / expected.sum())
         errors[0] += RUNAWAY_WORDS * runaway
-        lost = random.choice(n, ruined, replace=False) if ruined else []
+        lost = random.choice(n, damaged, replace=False) if damaged else []
         errors[lost] = self.words[lost]
         letters = errors + random.binomial(errors * (_LETTERS - 1), 0.4)
         others = {
@@ -72,8 +74,8 @@ class World:
         scores = []
         for at, (item, words) in enumerate(zip(self.items, self.words.tolist(), strict=True)):
             counts = {
-                "wer": Counts(int(errors[at]), 0, 0, words),
-                "cer": Counts(int(letters[at]), 0, 0, words * _LETTERS),
+                "wer": ErrorCounts(int(errors[at]), 0, 0, words),
+                "cer": ErrorCounts(int(letters[at]), 0, 0, words * _LETTERS),
             }
             values = {key: count.errors / count.length for key, count in counts.items()}
             values |= {key: float(column[at]) for key, column in others.items()}
@@ -86,22 +88,30 @@ class World:
         return Run(replace(_SETUP, name=name, n_items=n), tuple(scores))
 
 
-def simulate(design: tuple[int, int, int], trials: int, wer: float) -> list[float]:
-    """The share of trials for each column of `main`'s table."""
+class Shares(NamedTuple):
+    """How often `compare` separates two samples of one system, and how often the gate fails."""
+
+    different: float  # on any metric
+    same: float
+    erratic: float
+    doubled: float
+    runaway: float
+    damaged: float
+
+
+def simulate(design: tuple[int, int, int], trials: int, wer: float) -> Shares:
     outcomes = []
     for seed in range(trials):
         world = World(design, seed)
         baseline, same = world.run("baseline", wer), world.run("same", wer)
         doubled = [world.run("doubled", 2 * wer, runaway=runaway) for runaway in (False, True)]
-        different = any(
-            d.better or d.exceptions for d in compare_runs([baseline, same]).differences
-        )
+        different = any(d.better for d in compare_runs([baseline, same]).differences)
         counts = world.random.binomial(design[0], ERRATIC / design[0], 2)
-        erratic = [world.run("erratic", wer, ruined=count) for count in counts]
-        worse = [*doubled, world.run("ruined", wer, ruined=RUINED)]
+        erratic = [world.run("erratic", wer, damaged=count) for count in counts]
+        worse = [*doubled, world.run("damaged", wer, damaged=DAMAGED)]
         pairs = [(baseline, same), erratic, *((baseline, run) for run in worse)]
         outcomes.append([different, *(not Gate(baseline=a).check(b).passed for a, b in pairs)])
-    return np.mean(outcomes, axis=0).tolist()
+    return Shares(*np.mean(outcomes, axis=0).tolist())
 
 
 def main() -> None:
@@ -109,7 +119,7 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--wer", type=float, default=0.03, help="of the baseline")
     arguments = parser.parse_args()
-    print("| Items | Called different | Same | Erratic | Doubled | And a runaway | Ruined |")
+    print("| Items | Called different | Same | Erratic | Doubled | And a runaway | Damaged |")
     print("|---|---|---|---|---|---|---|")
     for name, design in DESIGNS.items():
         shares = simulate(design, arguments.trials, arguments.wer)

@@ -19,7 +19,7 @@ TRUE_WER = 0.06
 TRUE_SIMILARITY = 0.8
 TRUE_DEFECTS = 0.15
 SIMILARITY = Column("similarity", "", "", limits=(-1, 1))
-WER = Column("wer", "", "", counted=True, pooled=True, limits=(0, None))
+WER = Column("wer", "", "", aggregate="pooled", counted=True, limits=(0, None))
 DEFECTS = Column("defects", "", "", limits=(0, 1))
 _AT_A_TIME = 500  # trials
 

@@ -10,7 +10,8 @@ from statistics import NormalDist
 import numpy as np
 from gate import _SETUP
 
-from voxgauge.records.scores import Counts, Defect, ItemInfo, ItemScore, Measurement
+from voxgauge.alignment import ErrorCounts
+from voxgauge.records.scores import Defect, ItemInfo, ItemScore, Measurement
 from voxgauge.run import Run
 from voxgauge.stats.comparison import compare_runs
 
@@ -60,8 +61,8 @@ class World:
                 self.items, rows, counts.tolist(), strict=True
             ):
                 edits = {
-                    "wer": Counts(wrong, 0, 0, words),
-                    "cer": Counts(misspelt, 0, 0, 5 * words),
+                    "wer": ErrorCounts(wrong, 0, 0, words),
+                    "cer": ErrorCounts(misspelt, 0, 0, 5 * words),
                 }
                 scores.append(
                     ItemScore(

@@ -12,11 +12,12 @@ import pytest
 from voxgauge import demo
 from voxgauge.audio.types import Silence, Sound
 from voxgauge.files import cache_dir
+from voxgauge.metrics.base import adapter_for
 from voxgauge.metrics.defects import Examined
 from voxgauge.metrics.registry import built_in
-from voxgauge.metrics.scoring import evidence_type, score_run
+from voxgauge.metrics.scoring import score_run
 from voxgauge.metrics.similarity.voices import VoiceMatch
-from voxgauge.metrics.wer.transcribing import Hearings
+from voxgauge.metrics.wer import WerEvidence
 from voxgauge.protocols import load_protocol
 from voxgauge.records.scores import AudioFile, ItemInfo, Measured, Measurement, Stretch
 from voxgauge.records.setup import MetricSetup, ModelUsed, Setup
@@ -121,14 +122,14 @@ def _file(path, digest=""):
 
 def _measurement(sound, transcripts, has_reference, voice=None, mos=None):
     found = {
-        "wer": Hearings(transcripts),
+        "wer": WerEvidence(transcripts),
         **({"similarity": voice} if has_reference else {}),
         "mos": mos,
         "silence": sound.silence,
         "defects": Examined(sound, "" if has_reference and sound.status == "ok" else None),
     }
     evidence = {
-        name: one and evidence_type(built_in()[name]).dump_python(one, mode="json")
+        name: one and adapter_for(built_in()[name].Evidence).dump_python(one, mode="json")
         for name, one in found.items()
     }
     return Measurement(sound.status, sound.duration, sound.envelope, sound.silences, evidence)
@@ -187,11 +188,11 @@ def _run(
     known = {
         "wer": {
             "models": tuple(ModelUsed("asr", label, label, "1") for label in labels),
-            "facts": {"languages": sorted({clip.item.lang for clip in clips})},
+            "run_info": {"languages": sorted({clip.item.lang for clip in clips})},
         },
         "similarity": {
             "reference": "ref_audio",
-            "facts": {"voice_scale": voice_scale and dict(voice_scale)},
+            "run_info": {"voice_scale": voice_scale and dict(voice_scale)},
         },
     }
     metrics = tuple(

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from voxgauge.errors import InputError
 from voxgauge.files import cache_dir, replacing
+from voxgauge.gate import Gate
+from voxgauge.gate.requirements import Requirement
 from voxgauge.manifests.delimited import header_score
 from voxgauge.manifests.item import TAKE
 from voxgauge.manifests.originals import Original, find_originals, from_record
@@ -19,10 +21,8 @@ from voxgauge.manifests.saving import WRITERS, as_text, save_list
 from voxgauge.records.files import is_replaced
 from voxgauge.records.results import RESULTS
 from voxgauge.records.scores import ItemInfo, ItemScore
-from voxgauge.records.setup import Column
+from voxgauge.records.setup import DEFECTIVE, Column
 from voxgauge.run import Run
-from voxgauge.stats.figures import DEFECTIVE
-from voxgauge.stats.gate import Gate, Requirement
 from voxgauge.tables import stream_lines
 
 Check = Callable[[ItemScore], str]  # why the row fails; empty if it passes

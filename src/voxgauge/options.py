@@ -12,6 +12,9 @@ Names = str | Sequence[str] | None
 Folders = str | Path | Sequence[str | Path] | None
 Readings = str | Path | Mapping[str, str | Sequence[str]] | None
 
+# The defaults of the rule on severely damaged clips, which is in stats/severe.py.
+SEVERE_WER, SEVERE_EXCESS = 0.5, 3.0
+
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
@@ -23,6 +26,9 @@ class Method:
     """The language of rows that name none."""
     metrics: Names = None
     """Of wer, similarity, mos, silence, pitch, signal and plug-ins. Default: the protocol's."""
+    column_metric: Names = None
+    """A numeric column of the manifest to use as a metric, as NAME:lower or NAME:higher,
+    whichever is better. Repeatable."""
     asr: Names = None
     """A Whisper or CTC recogniser: a Hub id or a folder. Repeatable; the better one counts."""
     speaker: str | None = None

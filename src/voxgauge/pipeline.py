@@ -11,13 +11,16 @@ from voxgauge.engine.workshop import Workshop
 from voxgauge.errors import InputError, RunError
 from voxgauge.manifests.item import Benchmark, Item
 from voxgauge.manifests.rows import with_default_region
-from voxgauge.metrics.base import Metric, Plan
+from voxgauge.metrics.base import Metric, Plan, adapter_for
+from voxgauge.metrics.describing import check_names, described
 from voxgauge.metrics.needs import Needs
 from voxgauge.metrics.registry import check_tables, choose_metrics, named
-from voxgauge.metrics.scoring import described, evidence_type, score_run
+from voxgauge.metrics.scoring import score_run
+from voxgauge.metrics.signatures import measured_with
 from voxgauge.models.devices import device_note
 from voxgauge.options import Method, names
 from voxgauge.protocols import Protocol
+from voxgauge.protocols.schema import Section
 from voxgauge.records.results import Record
 from voxgauge.records.scores import GROUP_COLUMNS, ItemInfo, Measured, Measurement
 from voxgauge.records.setup import MetricSetup, Setup
@@ -61,6 +64,7 @@ class Pipeline:
         plan = Plan(items, self.protocol, self.method, self._workshop)
         metrics = choose_metrics(plan, self._lexicon)
         _check_columns(plan)
+        check_names(metrics)
         needs = Needs.of(metrics, plan)
         required = {m.reference for m in metrics} | {"gt_audio" * self.method.human}
         if "ref_audio" in required:
@@ -76,11 +80,11 @@ class Pipeline:
                 for metric in metrics:
                     metric.prepare(plan)
             setup = self._describe(benchmark, name, missing, plan, metrics)
+            planned, _ = described(setup)
             if check:
-                check(described(setup)[0])
+                check(planned)
             measured = _measure(session, takes, metrics, self.method.human)
-        found = (replace(s, facts=m.facts) for s, m in zip(setup.metrics, metrics, strict=True))
-        return replace(setup, metrics=tuple(found)), measured
+        return replace(setup, metrics=tuple(map(_setup_of, metrics))), measured
 
     def _describe(
         self,
@@ -103,17 +107,12 @@ class Pipeline:
             name=name,
             benchmark=benchmark.name,
             protocol=self.protocol.model_dump(mode="json")
-            | {metric.name: metric.settings.model_dump(mode="json") for metric in metrics},
-            metrics=tuple(
-                MetricSetup(
-                    name=metric.name,
-                    reference=metric.reference,
-                    models=metric.models,
-                    measured_with=metric.measured_with(plan),
-                    facts=metric.facts,
-                )
+            | {
+                metric.name: metric.settings.model_dump(mode="json")
                 for metric in metrics
-            ),
+                if metric.Settings is not Section
+            },
+            metrics=tuple(map(_setup_of, metrics)),
             n_items=benchmark.n_total,
             device=self._device if has_models else "cpu",
             lexicon=self._lexicon.entries if self._lexicon else {},
@@ -124,6 +123,16 @@ class Pipeline:
             departures=tuple(departure for departure, holds in departures.items() if holds),
             notes=(*benchmark.notes, *plan.notes, *filter(None, [advice])),
         )
+
+
+def _setup_of(metric: Metric) -> MetricSetup:
+    return MetricSetup(
+        name=metric.name,
+        reference=metric.reference,
+        models=metric.models,
+        measured_with=measured_with(metric),
+        run_info=adapter_for(metric.RunInfo).dump_python(metric.run_info, mode="json"),
+    )
 
 
 def _check_columns(plan: Plan) -> None:
@@ -154,7 +163,7 @@ def _measure(
                 for take, evidence in zip(suited, metric.measure(suited, session.ask), strict=True):
                     counts = take.sound.status == "ok" or metric.scores_failures
                     take.evidence[metric.name] = evidence if counts else None
-    kinds = {metric.name: evidence_type(type(metric)) for metric in metrics}
+    kinds = {metric.name: adapter_for(metric.Evidence) for metric in metrics}
 
     def measurement(take: Take) -> Measurement:
         sound, found = take.sound, take.evidence.items()
@@ -169,7 +178,7 @@ def _measure(
 
 
 def _suits(metric: Metric, take: Take) -> bool:
-    has_audio = take.clip is not None or not metric.needs_audio
+    has_audio = take.clip is not None or "audio" not in metric.needs
     return has_audio and (not metric.reference or metric.reference in take.clips)
 
 

@@ -1,13 +1,15 @@
 """A scored run, as users hold it."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Self
 
 from voxgauge.errors import InputError
 from voxgauge.records.brief import read_brief
-from voxgauge.records.results import read_record
-from voxgauge.stats.figures import DEFECTIVE, Series, failed
+from voxgauge.records.results import Record, read_record
+from voxgauge.records.setup import DEFECTIVE
+from voxgauge.stats.figures import Series, failed
 from voxgauge.stats.results import Results
 
 if TYPE_CHECKING:
@@ -57,7 +59,16 @@ class Run(Results):
 
 def load_run(folder: str | Path) -> Run:
     """Open a run folder as it was scored."""
-    return Run.of(read_record(folder))
+    return Run.of(_with_plug_ins(read_record(folder)))
+
+
+def _with_plug_ins(record: Record) -> Record:
+    """Find the aggregate functions that the run's plug-ins have, which cannot be stored."""
+    if not any(metric.custom_figures for metric in record.setup.metrics):
+        return record
+    from voxgauge.metrics.describing import with_aggregate_functions  # it is slow to import
+
+    return replace(record, setup=with_aggregate_functions(record.setup))
 
 
 class BriefRun(Run):
@@ -65,7 +76,7 @@ class BriefRun(Run):
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
-        return cls.of(read_brief(Path(folder).expanduser()))
+        return cls.of(_with_plug_ins(read_brief(Path(folder).expanduser())))
 
     def whole(self) -> Run:
         assert self.folder

@@ -37,6 +37,7 @@ class Scorer:
         *,
         lang: str | None = None,
         metrics: Names = None,
+        column_metric: Names = None,
         asr: Names = None,
         speaker: str | None = None,
         mos: str | None = None,

@@ -34,9 +34,9 @@ from voxgauge.engine.runners.ray_session import (
     ray_session,
 )
 from voxgauge.errors import RunError
-from voxgauge.metrics.wer.transcribing import Transcriber
 from voxgauge.models import registry
 from voxgauge.options import ScoreOptions
+from voxgauge.transcription.probe import Transcriber
 
 TINY = "openai/whisper-tiny"
 

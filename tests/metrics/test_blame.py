@@ -1,7 +1,7 @@
 import pytest
 
+from voxgauge.alignment import Step
 from voxgauge.metrics.wer.blame import word_errors
-from voxgauge.records.scores import Step
 from voxgauge.stats.summary import WordTally
 from voxgauge.text import match
 

@@ -5,17 +5,17 @@ from dataclasses import asdict, replace
 
 import pytest
 
+from voxgauge.alignment import Step
 from voxgauge.audio.types import Silence, Sound
+from voxgauge.metrics.base import adapter_for
 from voxgauge.metrics.defects import DEFECTS, Defects, Examined
 from voxgauge.metrics.defects.speech import Speech, speech_defects
-from voxgauge.metrics.scoring import evidence_type
 from voxgauge.metrics.similarity import Similarity
 from voxgauge.metrics.similarity.voices import VoiceMatch, VoiceScale
-from voxgauge.metrics.wer import Wer
-from voxgauge.metrics.wer.hearing import Foreign, Hearing
-from voxgauge.metrics.wer.transcribing import Hearings
-from voxgauge.records.scores import ItemInfo, Measured, Measurement, Step, Word
+from voxgauge.metrics.wer import Wer, WerEvidence
+from voxgauge.records.scores import ItemInfo, Measured, Measurement, Word
 from voxgauge.records.setup import Spread
+from voxgauge.transcription.types import ForeignSpeech, Transcription
 
 TEXT = "The farmer carried the basket of apples down to the market"
 PROMPT = "My grandmother kept bees behind the old barn."
@@ -43,13 +43,15 @@ def defects(make_run):
     ):  # fmt: skip
         lasts = 0.2 + WORD_SECONDS * len(heard.split())
         sound = replace(CLEAN, **{"duration": lasts} | sound)
-        details = Hearing(**{"words": spoken(heard, sound.silence.pauses)} | dict(hearing))
+        details = Transcription(**{"words": spoken(heard, sound.silence.pauses)} | dict(hearing))
         found = {
-            "wer": (Wer, Hearings({"asr": heard}, {"asr": details})),
+            "wer": (Wer, WerEvidence({"asr": heard}, {"asr": details})),
             "similarity": (Similarity, voice or VoiceMatch(0.9)),
             "defects": (Defects, Examined(sound)),
         }
-        evidence = {n: evidence_type(k).dump_python(e, mode="json") for n, (k, e) in found.items()}
+        evidence = {
+            n: adapter_for(k.Evidence).dump_python(e, mode="json") for n, (k, e) in found.items()
+        }
         measurement = Measurement(sound.status, sound.duration, "z", sound.silences, evidence)
         strangers = scale.different_speakers and scale.different_speakers._asdict()
         run = make_run(
@@ -220,7 +222,9 @@ def test_gibberish_is_garbled(flags, heard):
 
 
 def test_another_language_is_named_and_its_translation_is_not_judged(defects):
-    found = defects("The peasant took apples", hearing={"foreign": (Foreign("es", 0.1, 3.0),)})
+    found = defects(
+        "The peasant took apples", hearing={"foreign": (ForeignSpeech("es", 0.1, 3.0),)}
+    )
     assert found == (("wrong_language", 0.1, 3.0, "The speech is Spanish, not English"),)
 
 
@@ -320,7 +324,12 @@ def test_a_defect_shows_only_where_its_evidence_was_measured(clip, make_run):
     assert shown(ref_text=PROMPT) == untimed
     assert shown() == untimed  # the prompt is transcribed if need be
     assert shown(reference_digest="") == untimed - {"prompt_leak", "wrong_voice", "copied"}
-    assert shown(reference_digest="", heard={}) == {"clipping", "dead_air", "too_quiet"}
+    assert shown(reference_digest="", heard={}) == {
+        "clipping",
+        "dead_air",
+        "missing_pause",
+        "too_quiet",
+    }
     assert shown(status="silent") == {"dead_air"}
 
 
@@ -364,7 +373,7 @@ def test_work_and_memory_grow_linearly_with_the_text_and_the_prompt(operation_at
             kind = operation_at(i)
             steps.append(Step(kind, word * (kind != "insertion"), word * (kind != "deletion"), i))
         text = " ".join(step.expected for step in steps)
-        speech = Speech(steps, Hearing(), text, "In 1932 " + " ".join(words[n_words:]), "en")
+        speech = Speech(steps, Transcription(), text, "In 1932 " + " ".join(words[n_words:]), "en")
         found = []
         spent = work_and_memory(lambda: found.extend(speech_defects(speech, CLEAN)))
         assert expected in [defect.name for defect in found]

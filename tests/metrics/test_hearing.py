@@ -10,9 +10,9 @@ import soxr
 
 import voxgauge
 from voxgauge import demo
-from voxgauge.metrics.wer import gaps
-from voxgauge.metrics.wer.hearing import Hearing
 from voxgauge.records.scores import Word
+from voxgauge.transcription import gaps
+from voxgauge.transcription.types import Transcription
 
 TINY, CTC, RATE = "openai/whisper-tiny", "facebook/wav2vec2-base-960h", 16_000
 with demo.MANIFEST.open(encoding="utf-8") as file:
@@ -160,7 +160,7 @@ def test_a_misread_price_is_no_repetition():
 
 
 def test_words_whose_times_leave_all_the_speech_uncovered_are_kept():
-    samples, first = said("coffee")[0].astype(np.float32), Hearing("you")
+    samples, first = said("coffee")[0].astype(np.float32), Transcription("you")
     listening = gaps.fill(samples, first, [slice(0, len(samples))])
 
     with pytest.raises(StopIteration) as finished:

@@ -11,12 +11,12 @@ import pytest
 
 import voxgauge
 from voxgauge.metrics.registry import named
-from voxgauge.metrics.wer.hearing import Hearing
-from voxgauge.metrics.wer.listening import hear
-from voxgauge.metrics.wer.loops import is_loop
 from voxgauge.models.interfaces import Utterance
 from voxgauge.protocols import builtin_names, load_protocol
 from voxgauge.records.scores import Word
+from voxgauge.transcription.decoding import transcribe_clips
+from voxgauge.transcription.loops import is_loop
+from voxgauge.transcription.types import Transcription
 
 HERE = Path(__file__).parent
 DATE = "The hearing was moved to 03/04/2025."
@@ -95,7 +95,7 @@ class Listener:
 
 def listen(model, *clips, mend_loops=True):
     stream = ((n, Utterance(speak(words), "en", " ".join(words))) for n, words in enumerate(clips))
-    found = dict(hear(model, stream, mend_loops=mend_loops))
+    found = dict(transcribe_clips(model, stream, mend_loops=mend_loops))
     return [(found[n].transcript, found[n].looped) for n in range(len(clips))]
 
 
@@ -132,7 +132,7 @@ def test_words_that_come_again_with_no_time_to_be_said_in_are_a_loop():
     def heard(rest, seconds):
         first = [Word(word, n / 2, (n + 1) / 2) for n, word in enumerate(WORDS)]
         more = [Word(word, 4 + n * seconds, 4 + (n + 1) * seconds) for n, word in enumerate(rest)]
-        return Hearing(" ".join([*WORDS, *rest]), words=(*first, *more))
+        return Transcription(" ".join([*WORDS, *rest]), words=(*first, *more))
 
     assert is_loop(heard(WORDS[:6], 0.02), speak(WORDS))
     assert not is_loop(heard(WORDS[:6], 0.2), speak(WORDS))

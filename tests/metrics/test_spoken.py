@@ -3,13 +3,13 @@
 import pytest
 
 import voxgauge
-from voxgauge.metrics.wer.spoken import enquire
 from voxgauge.models.interfaces import Echoes, Respell
+from voxgauge.transcription.spoken import recover_spoken_form
 
 
 def spoken(first, second, lang="en", fits="", echoes=()):
     """The audio fits a transcript well only if that holds `fits`."""
-    questions, answer = enquire(lang, first), None
+    questions, answer = recover_spoken_form(lang, first), None
     try:
         while True:
             asked = questions.send(answer)
@@ -22,7 +22,7 @@ def spoken(first, second, lang="en", fits="", echoes=()):
 
 
 def test_a_transcript_in_words_is_asked_nothing():
-    questions = enquire("en", "Nothing here is short for anything, says NASA.")
+    questions = recover_spoken_form("en", "Nothing here is short for anything, says NASA.")
     assert isinstance(next(questions), Echoes)  # which the first pass has answered
     with pytest.raises(StopIteration):
         questions.send(set())
@@ -45,7 +45,7 @@ def test_words_that_nearly_came_again_were_said_twice(first, upto, count, expect
 
 
 def test_a_next_word_that_only_begins_alike_is_no_stutter():
-    questions = enquire("en", "Give it to Tim today.")
+    questions = recover_spoken_form("en", "Give it to Tim today.")
     next(questions)
     asked = questions.send({(len("Give it to"), 1)})
     assert asked == ("Give it to to Tim today.", True, len("Give it"))

@@ -13,10 +13,10 @@ import pytest
 from pydantic import TypeAdapter
 
 import voxgauge
+from voxgauge.gate import Gate
 from voxgauge.records.results import FORMAT_VERSION, Header
 from voxgauge.records.scores import ItemScore
 from voxgauge.report.summary_json import summary_json
-from voxgauge.stats.gate import Gate
 
 FROZEN = Path(__file__).with_name("frozen")
 RUNS = sorted(folder.name for folder in FROZEN.iterdir() if folder.is_dir())

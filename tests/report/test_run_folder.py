@@ -120,7 +120,7 @@ def test_a_moved_run_is_rescored_and_finds_the_clips_that_moved_with_it(demo_cop
     [
         (lambda lines: lines[:-1], "1 of 2 items"),
         (lambda lines: [*lines[:-1], lines[-1][:40]], "line 3"),
-        (lambda lines: [lines[0].replace('"format_version":2', '"format_version":99')], "newer"),
+        (lambda lines: [lines[0].replace('"format_version":3', '"format_version":99')], "newer"),
     ],
 )
 def test_a_damaged_record_is_refused(tmp_path, damage, message):

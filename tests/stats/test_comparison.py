@@ -71,12 +71,12 @@ def test_items_are_paired_by_id(system):
 
 
 def test_the_correction_grows_with_the_number_of_runs(system):
-    runs = [system("a"), system("b", seed=1, mos=4.1), system("c", seed=2)]
+    runs = [system("a"), system("b", seed=1, mos=4.08), system("c", seed=2, mos=4.07)]
     two, three = compare_runs(runs[:2]), compare_runs(runs)
     assert list(three.pairs) == [("a", "b"), ("a", "c"), ("b", "c")]
     alone = by_metric(two)["mos"]
     among = next(d for d in three.pairs["a", "b"] if d.metric.name == "mos")
-    assert alone.p_value == among.p_value < alone.p_corrected < among.p_corrected
+    assert alone.p_value == among.p_value == alone.p_corrected < among.p_corrected
     assert alone.detectable_gap < among.detectable_gap
 
 
@@ -89,9 +89,11 @@ def test_a_broken_clip_never_helps(clip, make_run):
         assert (difference.difference > 0) == (difference.metric.better == "lower")
 
 
-def test_a_missing_value_takes_the_stated_worst(clip, make_run):
+def test_a_failed_clip_takes_the_stated_worst(clip, make_run):
     whole = make_run("whole", [clip(at, mos=2.0 + at) for at in range(3)])
-    holed = make_run("holed", [clip(0, mos=2.0), clip(1, mos=None), clip(2, mos=4.0)])
+    holed = make_run(
+        "holed", [clip(0, mos=2.0), clip(1, mos=None, status="silent"), clip(2, mos=4.0)]
+    )
     comparison = compare_runs([whole, holed])
     assert comparison.values["mos"] == pytest.approx((3.0, 7 / 3))
 

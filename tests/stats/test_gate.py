@@ -1,7 +1,7 @@
 import pytest
 
 from voxgauge.errors import InputError
-from voxgauge.stats.gate import Gate
+from voxgauge.gate import Gate
 
 
 def passes(run, *requirements, baseline=None):

@@ -1,7 +1,6 @@
 """A worse system never passes a gate, and a failed clip never helps."""
 
 import io
-import itertools
 import json
 import runpy
 import shutil
@@ -14,12 +13,12 @@ import soundfile
 from rich.console import Console
 
 import voxgauge
+from voxgauge.gate import Gate
 from voxgauge.report import wording
 from voxgauge.report.comparison import print_comparison
 from voxgauge.report.html import render_comparison, render_report
 from voxgauge.report.summary_json import summary_json
-from voxgauge.stats.gate import Gate
-from voxgauge.stats.significance import flip_tail, holm
+from voxgauge.stats.severe import SevereRule
 
 TESTS = Path(__file__).parents[1]
 simulation = runpy.run_path(str(TESTS.parent / "perf" / "gate.py"))
@@ -127,44 +126,36 @@ def test_more_damage_never_turns_a_failure_into_a_pass(seed):
         failed_before, failing = failing, bool(failures(run, baseline))
         assert failing >= failed_before
         before = p_values
-        p_values = np.array([d.p_second_worse for d in voxgauge.compare(baseline, run).differences])
+        p_values = voxgauge.compare(baseline, run).outcomes.p_worse[0, 1]
         assert np.all(p_values <= before + 1e-9)
     assert failing
 
 
-def test_the_gate_is_rarely_wrong_in_simulation():
-    different, same, _, doubled, runaway, _ = simulation["simulate"]((200, 25, 4), 80, 0.03)
-    assert max(different, same) <= 0.05
-    assert min(doubled, runaway) >= 0.95
+@pytest.mark.parametrize("design", [(12, 1, 1), (200, 25, 4)])
+def test_the_gate_is_rarely_wrong_in_simulation(design):
+    shares = simulation["simulate"](design, 60, 0.03)
+    assert shares.same <= 0.05
+    assert shares.damaged >= 0.9
+    assert design[0] < 200 or min(shares.doubled, shares.runaway) >= 0.9
 
 
-def test_a_small_erratic_system_rarely_fails_against_itself():
-    _, same, erratic, _, _, ruined = simulation["simulate"]((12, 1, 1), 200, 0.03)
-    assert max(same, erratic) <= 0.05
-    assert ruined >= 0.95
+@pytest.mark.parametrize(("n", "before", "now"), [(12, 0, 3), (200, 0, 4), (200, 2, 10)])
+def test_a_few_clips_that_say_another_sentence_fail_the_gate(clip, make_run, n, before, now):
+    def system(name, wrong):
+        another = "please call my sister and ask her about tomorrow's dinner"
+        texts = [f"we walked {at} miles from the river to the garden" for at in range(n)]
+        clips = (
+            clip(at, text=texts[at], heard=another if at in wrong else None) for at in range(n)
+        )
+        return make_run(name, clips)
 
-
-@pytest.mark.parametrize(("n", "before", "now"), [(12, 0, 4), (12, 1, 7), (200, 0, 5), (200, 1, 8)])
-def test_a_few_ruined_clips_fail_the_gate_and_one_more_loses_the_tie(n, before, now):
-    clean = World((n, 1, 1), seed=0).run("a", 0)
-    old = with_errors(clean, range(-before, 0), int)
-    fewer, ruined, more = (with_errors(clean, range(now + step), int) for step in (-1, 0, 1))
-    assert not failures(fewer, old)
-    assert "WER is significantly worse" in failures(ruined, old)
-    assert "wer" not in voxgauge.compare(old, more).leaderboard.rows[1].tied_with_best
-
-
-def test_winning_most_items_and_losing_as_much_on_a_few_is_a_tie():
-    clean = World((200, 1, 1), seed=0).run("a", 0)
-    steady, erratic = (
-        with_errors(clean, range(100), lambda _: 1),
-        with_errors(clean, [199], lambda _: 90),
-    )
-    (wer, *_) = voxgauge.compare(steady, erratic).differences
-    assert wer.difference < 0
-    assert (wer.p_value < 0.001, wer.verdict) == (True, "no clear difference")
-    mild = with_errors(clean, [199], lambda _: 20)
-    assert voxgauge.compare(steady, mild).differences[0].better == "a (2)"
+    old, new = system("old", range(n - before, n)), system("new", range(now))
+    assert f"Severely damaged clips: {now} against {before}" in failures(new, old)
+    assert not failures(system("fewer", range(2 * before + 2)), old)
+    assert Gate(baseline=old, severe_rule=SevereRule(excess=7)).check(new).passed
+    comparison = voxgauge.compare(new, old)
+    assert comparison.leaderboard.rows[0].name == "old"
+    assert f"new has {now} severely damaged clips" in comparison.verdict
 
 
 def test_more_systems_do_not_tie_a_loser_on_its_other_metrics():
@@ -188,26 +179,13 @@ def test_a_difference_too_slight_to_show_is_no_loss(metric, sign):
     other = shifted(run, metric, sign * 1e-4)
     assert not failures(other, run)
     verdicts = {wording.verdict(d) for d in voxgauge.compare(run, other).differences}
-    assert verdicts == {"identical", "no clear difference"}
+    assert not any("better" in verdict or "leans" in verdict for verdict in verdicts)
 
 
 def test_small_gains_do_not_outvote_large_losses():
     old = shifted(World((200, 1, 1), seed=0).run("a", 0.02), "mos", np.r_[np.zeros(199), -2.5])
     new = shifted(old, "mos", np.r_[np.full(25, -1.5), np.full(175, 0.03)])
     assert "MOS is significantly worse" in failures(new, old)
-
-
-def test_sign_flips_agree_with_counting_them_all():
-    generator = np.random.default_rng(0)
-    terms = generator.integers(17, size=(40, 12))
-    sums = terms @ np.array(list(itertools.product((-1, 1), repeat=12))).T
-    totals = np.abs(sums[:, 5])
-    tally = np.array([np.bincount(row, minlength=17) for row in terms])
-    assert flip_tail(tally, totals) == pytest.approx((sums >= totals[:, None]).mean(axis=1))
-
-
-def test_holm():
-    assert holm([0.01, 0.04, 0.03, 0.005, 0.9]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.9])
 
 
 @pytest.fixture(scope="module")

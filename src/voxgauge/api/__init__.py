@@ -14,18 +14,19 @@ from voxgauge.engine.runners.local import LocalRunner, Runner
 from voxgauge.engine.session import Tracker
 from voxgauge.errors import InputError
 from voxgauge.files import cache_dir
-from voxgauge.options import Folders, Names, Readings, ScoreOptions
+from voxgauge.gate import Gate
+from voxgauge.options import Folders, Names, Readings, ScoreOptions, names
 from voxgauge.pipeline import Pipeline
 from voxgauge.protocols import Protocol
+from voxgauge.records.choices import compared_columns
 from voxgauge.records.results import stored_header, without_cycle_search
 from voxgauge.records.setup import Setup
 from voxgauge.report.comparison import write_comparison
 from voxgauge.report.progress import silently, someone_is_watching, with_bar
 from voxgauge.report.run_folder import write_run
 from voxgauge.run import BriefRun, Run
-from voxgauge.stats.comparison import Comparison, compare_runs, named_metric
-from voxgauge.stats.figures import DEFECTIVE
-from voxgauge.stats.gate import Gate
+from voxgauge.stats.comparison import Comparison, compare_runs
+from voxgauge.stats.severe import SevereRule
 
 
 def score(
@@ -40,6 +41,7 @@ def score(
     protocol: str | Path | None = None,
     lang: str | None = None,
     metrics: Names = None,
+    column_metric: Names = None,
     asr: Names = None,
     speaker: str | None = None,
     mos: str | None = None,
@@ -114,19 +116,25 @@ def compare_systems(
         raise InputError("A comparison needs the folders of two systems or more.")
     protocol, systems = find_systems(source, options)
     given = next((at for at, system in enumerate(systems) if system.is_called(baseline)), None)
-    names = [system.name for system in systems]
-    other = None if baseline is None or given is not None else _open_baseline(baseline, names)
+    called = [system.name for system in systems]
+    other = None if baseline is None or given is not None else _open_baseline(baseline, called)
 
     def check(folder: Path | None, setup: Setup) -> None:
         if primary:
-            named_metric(primary, [*(c for c in setup.columns if c.tested), DEFECTIVE])
+            compared_columns(setup.metrics, (), primary)
         for one in (gate or Gate(), Gate(baseline=other)):
             one.check_ahead(folder, setup)
 
     runs = _scored(protocol, systems, options, track, check)
     against = other if given is None else runs[given]
     is_partial = any(system.missing for system in systems)
-    return compare_runs(runs, baseline=against, primary=primary, common=is_partial)
+    return compare_runs(
+        runs,
+        baseline=against,
+        primary=primary,
+        common=is_partial,
+        severe_rule=(gate or Gate()).severe_rule,
+    )
 
 
 def _scored(
@@ -167,18 +175,30 @@ def compare(
     *runs: Run | str | Path,
     baseline: Run | str | Path | None = None,
     primary: str | None = None,
+    metrics: Names = None,
     common: bool = False,
+    severe_wer: float = SevereRule.wer,
+    severe_defects: Names = None,
+    severe_excess: float = SevereRule.excess,
     out_dir: str | Path | None = None,
     embed_audio: int = 0,
 ) -> Comparison:
     """Compare runs or run folders; `out_dir` receives comparison.json and comparison.html.
 
     `baseline` is the run to test the others against: one of them, its name, or another run.
-    `primary` is the metric that decides. `common` leaves out the items that any run lacks.
+    `primary` is the metric that decides. `metrics` are those to compare, if not all.
+    `common` leaves out the items that any run lacks. The `severe_` options set `SevereRule`.
     """
     opened = [run if isinstance(run, Run) else BriefRun.load(run) for run in runs]
     against = None if baseline is None else _find_run(baseline, opened)
-    comparison = compare_runs(opened, baseline=against, primary=primary, common=common)
+    comparison = compare_runs(
+        opened,
+        baseline=against,
+        primary=primary,
+        metrics=names(metrics, commas=True),
+        common=common,
+        severe_rule=SevereRule.of(severe_wer, severe_defects, severe_excess),
+    )
     if out_dir is not None:
         write_comparison(comparison, Path(out_dir).expanduser(), embed_audio=embed_audio)
     return comparison
@@ -196,15 +216,17 @@ def _find_run(wanted: Run | str | Path, runs: Sequence[Run]) -> Run:
     return _open_baseline(wanted, [run.name for run in runs])
 
 
-def _open_baseline(wanted: Run | str | Path, names: Sequence[str]) -> Run:
+def _open_baseline(wanted: Run | str | Path, system_names: Sequence[str]) -> Run:
     if isinstance(wanted, Run):
         return wanted
-    if names.count(str(wanted)) > 1 and not stored_header(Path(wanted)):
+    if system_names.count(str(wanted)) > 1 and not stored_header(Path(wanted)):
         raise InputError(f"--baseline {wanted}: several runs have that name. Give its folder.")
     try:
         return BriefRun.load(wanted)
     except InputError as error:
-        raise InputError(f"--baseline: {error} The systems are {', '.join(names)}.") from None
+        raise InputError(
+            f"--baseline: {error} The systems are {', '.join(system_names)}."
+        ) from None
 
 
 def _runner(options: ScoreOptions) -> Runner:

@@ -73,13 +73,13 @@ def read_source(source: Source, options: ScoreOptions, protocol: Protocol | None
 def needs_only_clips(options: ScoreOptions) -> bool:
     """Whether metrics were named, and none of them reads a manifest's texts or references."""
     metrics = _named_metrics(options)
-    return bool(metrics) and not any(metric.needs_text or metric.references for metric in metrics)
+    return bool(metrics) and not any("text" in m.needs or m.references for m in metrics)
 
 
 def _needs_no_manifest(folder: Path, options: ScoreOptions) -> bool:
     """Whether a file that will not read as one, such as a config.json, may be passed over."""
     metrics = _named_metrics(options)
-    needs_texts = not metrics or any(metric.needs_text for metric in metrics)
+    needs_texts = not metrics or any("text" in metric.needs for metric in metrics)
     return not (needs_texts or options.columns or has_named_manifest(folder))
 
 

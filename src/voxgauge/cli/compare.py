@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,8 +12,11 @@ from cyclopts import Parameter
 from voxgauge.cli.shared import (
     NO_GATE,
     NO_JUDGING,
+    USUAL_SEVERITY,
     CompareFlags,
     GateFlags,
+    Several,
+    SevereFlags,
     app,
     exit_code,
     show_comparison,
@@ -24,6 +28,8 @@ from voxgauge.errors import InputError
 def compare(
     *runs: Path,
     judging: Annotated[CompareFlags, Parameter(name="*")] = NO_JUDGING,
+    metrics: Sequence[str] | None = None,
+    severe: Annotated[SevereFlags, Parameter(name="*")] = USUAL_SEVERITY,
     common: bool = False,
     groups: bool = False,
     pairs: bool = False,
@@ -35,6 +41,7 @@ def compare(
 
     Args:
         runs: Two or more run folders of the same items.
+        metrics: Compare only on these, such as wer,similarity,ttfa_p95. Default: all that decide.
         common: Compare on the items that all runs have.
         groups: Also print the leaderboard of each language and subset.
         pairs: Also print the differences and tests of each pair of runs.
@@ -45,7 +52,13 @@ def compare(
     from voxgauge import api
 
     comparison = api.compare(
-        *runs, **asdict(judging), common=common, out_dir=out_dir, embed_audio=embed_audio
+        *runs,
+        **asdict(judging),
+        **asdict(severe),
+        metrics=metrics,
+        common=common,
+        out_dir=out_dir,
+        embed_audio=embed_audio,
     )
     show_comparison(comparison, out_dir, format, pairs=pairs, groups=groups)
     # Freeing large runs one object at a time takes a second. A frozen cycle ends with the process.
@@ -55,14 +68,21 @@ def compare(
 
 
 @app.command(sort_key=4)
-def gate(run: Path, /, *, checks: Annotated[GateFlags, Parameter(name="*")] = NO_GATE) -> int:
+def gate(
+    run: Path,
+    /,
+    *,
+    metrics: Several = None,
+    checks: Annotated[GateFlags, Parameter(name="*")] = NO_GATE,
+) -> int:
     """Check a finished run against thresholds or another run.
 
     Args:
         run: A run folder.
+        metrics: Test only these against the baseline. Default: all that the baseline has.
     """
     from voxgauge.run import load_run
 
     if not (checks.require or checks.not_worse_than):
         raise InputError("Give --require or --not-worse-than.")
-    return exit_code(checks.read(), load_run(run))
+    return exit_code(checks.read(metrics), load_run(run))

@@ -27,8 +27,8 @@ from voxgauge.errors import InputError
 from voxgauge.options import ScoreOptions, names
 
 if TYPE_CHECKING:
+    from voxgauge.gate import Gate
     from voxgauge.stats.comparison import Comparison
-    from voxgauge.stats.gate import Gate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,7 @@ class _ScoreFlags(ScoreOptions):
     wav_dir: Sequence[Path] | None = None
     text: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     metrics: Several = None
+    column_metric: Sequence[str] | None = None
     asr: Sequence[str] | None = None
     lexicon: Path | None = None
     group_by: Sequence[str] | None = None
@@ -99,7 +100,8 @@ def score(
     names_more = options.data or options.protocol or options.text
     if benchmark is None and options.wav_dirs and not names_more:
         is_bare = options.ref_audio is not None or needs_only_clips(options)
-    source, checks = None if is_bare else benchmark or _by_default(options), gate.read()
+    source = None if is_bare else benchmark or _by_default(options)
+    checks = gate.read(allows_fewer_metrics=bool(options.metrics or options.skip_utmos))
     if has_several_systems(options):
         comparison = compare_systems(source, options, with_bar, checks, **asdict(judging))
         return _show_systems(comparison, options, checks)

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import App, Parameter, Token
 
 from voxgauge import __version__
+from voxgauge.options import SEVERE_EXCESS, SEVERE_WER, Names, names
 from voxgauge.report.controls import harmless
 
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from voxgauge.gate import Gate
     from voxgauge.report.comparison import Format
     from voxgauge.run import Run
     from voxgauge.stats.comparison import Comparison
-    from voxgauge.stats.gate import Gate
     from voxgauge.stats.results import Results
 
 GATE_FAILED, BAD_INPUT, OUR_FAILURE, INTERRUPTED = 1, 2, 3, 130
@@ -47,17 +48,37 @@ Text = Annotated[str, Parameter(allow_leading_hyphen=True)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class GateFlags:
+class SevereFlags:
+    severe_wer: float = SEVERE_WER
+    """A clip is severely damaged from this WER on. Default: 0.5."""
+    severe_defects: Sequence[str] | None = None
+    """And with any of these defects. Default: wrong_voice,wrong_language,prompt_leak,copied."""
+    severe_excess: float = SEVERE_EXCESS
+    """A run has too many such clips at twice the other run's number plus this. Default: 3."""
+
+
+USUAL_SEVERITY = SevereFlags()
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateFlags(SevereFlags):
     require: Sequence[str] = ()
-    """Exit with 1 unless these hold, such as 'wer<0.05' 'similarity>0.8'."""
+    """Exit with 1 unless these hold, such as 'wer<0.05' 'similarity>0.8' 'ttfa_p95<0.4'."""
     not_worse_than: Path | None = None
     """Exit with 1 if significantly worse than this run."""
 
-    def read(self) -> "Gate":
+    def read(self, metrics: Names = None, *, allows_fewer_metrics: bool = False) -> "Gate":
+        from voxgauge.gate import Gate
         from voxgauge.run import load_run
-        from voxgauge.stats.gate import Gate
+        from voxgauge.stats.severe import SevereRule
 
-        return Gate.of(self.require, load_run(self.not_worse_than) if self.not_worse_than else None)
+        return Gate.of(
+            self.require,
+            load_run(self.not_worse_than) if self.not_worse_than else None,
+            metrics=names(metrics, commas=True),
+            allows_fewer_metrics=allows_fewer_metrics,
+            severe_rule=SevereRule.of(self.severe_wer, self.severe_defects, self.severe_excess),
+        )
 
 
 NO_GATE = GateFlags()

@@ -3,9 +3,11 @@
 These are the names that one needs: see docs/architecture.md.
 """
 
+from voxgauge.alignment import ErrorCounts
 from voxgauge.engine.probes import Job, Probe, Request
 from voxgauge.engine.session import Ask, Take
-from voxgauge.metrics.base import Context, Metric, Plan
+from voxgauge.metrics.base import Context, Metric, ModelMetric, Plan
+from voxgauge.metrics.transcripts import TranscriptMetric
 from voxgauge.protocols.schema import Section
 from voxgauge.records.scores import Defect, ItemInfo, Scores
 from voxgauge.records.setup import Column
@@ -15,13 +17,16 @@ __all__ = [
     "Column",
     "Context",
     "Defect",
+    "ErrorCounts",
     "ItemInfo",
     "Job",
     "Metric",
+    "ModelMetric",
     "Plan",
     "Probe",
     "Request",
     "Scores",
     "Section",
     "Take",
+    "TranscriptMetric",
 ]

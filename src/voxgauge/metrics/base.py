@@ -3,21 +3,24 @@
 import hashlib
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import PurePath
 from typing import Any, ClassVar, NamedTuple
+
+from pydantic import TypeAdapter
 
 from voxgauge.engine.probes import Probe
 from voxgauge.engine.session import Ask, Take
 from voxgauge.engine.workshop import Workshop
 from voxgauge.manifests.item import Item
-from voxgauge.models.interfaces import Kind
 from voxgauge.options import Method, names
 from voxgauge.protocols.schema import Protocol, Section
 from voxgauge.records.scores import ItemInfo, Measurement, Scores
-from voxgauge.records.setup import Column, MetricSetup, ModelUsed
+from voxgauge.records.setup import Column, MetricSetup, ModelUsed, Spread
 from voxgauge.text import Lexicon
+from voxgauge.transcription import Transcription
 
 
 @dataclass
@@ -31,6 +34,8 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     departures: list[str] = field(default_factory=list)  # from the protocol's own evaluation
     other_models: list[str] = field(default_factory=list)  # than the protocol's
+    # What the recognisers have heard so far, so that each metric that asks gets the same answer.
+    transcriptions: dict[Hashable, Transcription] = field(default_factory=dict)
 
 
 class Context(NamedTuple):
@@ -42,60 +47,101 @@ class Context(NamedTuple):
     human: Scores | None = None  # this metric's scores of the human recording
 
 
+@dataclass(frozen=True)
+class NoRunInfo:
+    """The `RunInfo` of a metric that stores nothing about the run as a whole."""
+
+
+class Extras(NamedTuple):
+    """What a metric adds to the views, besides its columns."""
+
+    cells: Sequence[str] = ()  # keys of `values` or `details`, for `per_sample.csv`
+    summary: Mapping[str, Any] = {}  # keys of `summary.json`
+    scales: Mapping[str, dict[str, Spread]] = {}  # by column: what other audio scores on it
+
+
 class Metric(ABC):
     """A metric must define `columns`, `measure` and `score`. The rest has defaults."""
 
+    # What it reads.
+    needs: ClassVar[Collection[str]] = ("audio",)  # of "audio" and "text"
+    references: Sequence[str] = ()  # a clip is compared with the first such column that items fill
+    requires: Sequence[str] = ()  # metrics that are measured whenever this one is
+    uses: Sequence[str] = ()  # metrics whose evidence it reads, if the run has them
+    rank: ClassVar[int] = 50  # metrics are measured, scored and shown in this order
+    probes: Sequence[Probe] = ()  # those that `measure` asks; they are part of its signature
+
+    # What it stores. Pydantic must be able to store each of these types.
+    Settings: ClassVar[type[Section]] = Section  # its table in a protocol file
+    Evidence: ClassVar[Any] = Any  # what `measure` gives for one take
+    RunInfo: ClassVar[Any] = NoRunInfo  # a dataclass that it fills in while measuring, for the run
+    flags: ClassVar[dict[str, str]] = {}  # each defect that it can name, in words
+
+    scores_failures: ClassVar[bool] = False  # if not, a failed clip gets each column's `worst`
     version: ClassVar[int] = 1  # raise it when the same evidence can score differently
     evidence_version: ClassVar[int] = 1  # and this when `measure` changes; probes have their own
-    Settings: ClassVar[type[Section]] = Section  # its table in a protocol file
-    Evidence: ClassVar[Any] = Any  # what `measure` gives for a take: a type that pydantic can store
-    flags: ClassVar[dict[str, str]] = {}  # each defect that it can name, in words
-    kind: ClassVar[Kind | None] = None  # of its model: `settings.model`, or the option of this name
-    rank: ClassVar[int] = 50  # metrics are measured, scored and shown in this order
-    always: ClassVar[bool] = False  # part of every run, listed or not
-    needs_audio: ClassVar[bool] = True
-    scores_failures: ClassVar[bool] = False  # itself; or a failed clip gets each column's `worst`
 
-    uses: Sequence[str] = ()  # metrics whose evidence it reads, where a run has them
-    probes: Sequence[Probe] = ()  # those that `measure` asks. They sign its scores
-    references: Sequence[str] = ()  # a clip is held against the first such column that items fill
-
-    def __init__(self, setup: MetricSetup, settings: Any, lexicon: Lexicon | None = None) -> None:
-        self.name, self.settings, self.lexicon = setup.name, settings, lexicon
-        self.reference, self.models, self.facts = setup.reference, setup.models, dict(setup.facts)
-        self.others: dict[str, MetricSetup] = {}  # those of `uses` that the run has
-
-    @property
-    def needs_text(self) -> bool:
-        return self.kind == "asr"
+    def __init__(self, setup: MetricSetup, protocol: Protocol, lexicon: Lexicon | None) -> None:
+        self.name, self.reference, self.models = setup.name, setup.reference, setup.models
+        self.protocol, self.lexicon = protocol, lexicon
+        self.settings: Any = protocol.table(setup.name, self.Settings)
+        self.run_info: Any = adapter_for(self.RunInfo).validate_python(setup.run_info)
+        self.earlier: dict[str, Metric] = {}  # the run's metrics before this one, while it scores
 
     @abstractmethod
-    def columns(self) -> Sequence[Column]: ...
-
-    @abstractmethod
-    def measure(self, takes: Sequence[Take], ask: Ask) -> Sequence[Any]:
-        """Each take's evidence, or None. `ask` is cached, batched and distributed."""
-
-    @abstractmethod
-    def score(self, item: ItemInfo, evidence: Any, context: Context) -> Scores:
-        """All that `rescore` calls. A clip without evidence gets each column's `worst` instead."""
-
-    def model_names(self, plan: Plan) -> Sequence[str]:
-        """The models that `prepare` will fetch, so that a wrong name is refused first."""
-        if self.kind is None:
-            return ()
-        return names(getattr(plan.method, self.kind)) or [self.settings.model]
-
-    def listed_models(self, languages: Sequence[str]) -> dict[str, str]:
-        """The protocol's models for these languages (or all), each with what it is limited to."""
-        return {self.settings.model: ""} if self.kind else {}
+    def columns(self) -> Sequence[Column]:
+        """Describe each figure that the metric gives."""
 
     def prepare(self, plan: Plan) -> None:  # noqa: B027 (optional)
         """Set `probes`, if they depend on the run."""
 
+    @abstractmethod
+    def measure(self, takes: Sequence[Take], ask: Ask) -> Sequence[Any]:
+        """Return each take's evidence, or None where the metric does not apply.
+
+        `ask` gives a probe's answers. They are cached, batched and spread over the workers.
+        """
+
+    @abstractmethod
+    def score(self, item: ItemInfo, evidence: Any, context: Context) -> Scores:
+        """Turn one clip's evidence into its scores. This is all that `rescore` calls."""
+
+    def measuring_signature(self) -> dict[str, str]:
+        """Return the settings that can change the evidence: by default, all but names."""
+        settings = self.settings.model_dump(exclude={"model", "against", "column", "title"})
+        return {key: str(value) for key, value in settings.items() if value is not None}
+
+    def scoring_signature(self) -> dict[str, str]:
+        """Return the settings that can change the scores of the same evidence."""
+        return {}
+
+    def extras(self) -> Extras:
+        return Extras()
+
+
+class ModelMetric(Metric):
+    """A metric that needs weights. Its `Settings` name the model in a field `model`."""
+
+    kind: ClassVar[str]  # of the model: "speaker", "mos", or any word of the metric's own
+    option: ClassVar[str] = ""  # the option of `score` that chooses another model, if one does
+
+    def chosen_models(self, method: Method) -> list[str]:
+        """Return the models that the user named for this metric, if any."""
+        return names(getattr(method, self.option)) if self.option else []
+
+    def listed_models(self, languages: Sequence[str]) -> dict[str, str]:
+        """Return the protocol's models for these languages, or for all if none is given.
+
+        With each model come the languages that it is used for, unless it is used for all.
+        """
+        return {self.settings.model: ""}
+
+    def model_names(self, plan: Plan) -> Sequence[str]:
+        """Return the models that `prepare` will fetch, so that a wrong name is refused first."""
+        return self.chosen_models(plan.method) or [self.settings.model]
+
     def fetch(self, plan: Plan) -> dict[str, Any]:
-        """The `model` and `label` for a probe, for a metric with one model."""
-        assert self.kind, "only a metric with a `kind` has a model"
+        """Download the model if necessary, and return the `model` and `label` for a probe."""
         (name,) = self.model_names(plan)
         model = plan.workshop.fetch(self.kind, name)
         self.models = (ModelUsed(self.kind, label_of(name), name, model.revision),)
@@ -103,41 +149,15 @@ class Metric(ABC):
             plan.other_models.append(name)
         return {"model": model, "label": label_of(name)}
 
-    def measured_with(self, plan: Plan) -> dict[str, str]:
-        """The part of the signature that only measuring again can change."""
-        models = [probe.model for probe in self.probes if probe.model]
-        versions = dict.fromkeys(probe.version for probe in self.probes)
-        fields = {
-            self.kind or "model": "+".join(map(str, self.models)),
-            "against": self.reference,
-            "resampler": plan.protocol.resampler,
-            "precision": "/".join(dict.fromkeys(m.precision + "+fast" * m.fast for m in models)),
-            "measure": "v" + ".".join(map(str, [self.evidence_version, *versions])),
-        }
-        return {key: value for key, value in fields.items() if value} | self.signed_settings()
 
-    def signed_settings(self) -> dict[str, str]:
-        """The settings that can change a score: by default, all but names."""
-        settings = self.settings.model_dump(exclude={"model", "against", "column", "title"})
-        return {key: str(value) for key, value in settings.items() if value is not None}
-
-    def scored_with(self) -> dict[str, str]:
-        """The part of the signature that `rescore` renews."""
-        fields = {"score": f"v{self.version}"}
-        used = (f"{name}.{checksum(str(other))}" for name, other in self.others.items())
-        return fields | ({"from": "+".join(used)} if self.others else {})
-
-    def cells(self) -> Sequence[str]:
-        """Keys of `values` or `details` that `per_sample.csv` has, besides the columns."""
-        return ()
-
-    def summary(self) -> dict[str, Any]:
-        """Keys for `summary.json`. A built-in metric gives them even if it is not measured."""
-        return {}
+@cache
+def adapter_for(stored_type: Any) -> TypeAdapter[Any]:
+    """Return the converter between a metric's `Evidence` or `RunInfo` and JSON."""
+    return TypeAdapter(stored_type)
 
 
 def label_of(name: str) -> str:
-    """`openai/whisper-base` is `whisper_base`."""
+    """Return a model's name as it stands in columns: `openai/whisper-base` is `whisper_base`."""
     last_part = PurePath(name.partition("@")[0] or name).name
     return re.sub(r"\W+", "_", last_part.lower()).strip("_") or "model"
 

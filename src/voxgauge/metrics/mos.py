@@ -1,12 +1,11 @@
 """Naturalness: the mean opinion score that a model predicts."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar
 
 from voxgauge.engine.probes import Job, Probe, Request
 from voxgauge.engine.session import Ask, Take
-from voxgauge.metrics.base import Context, Metric, Plan
+from voxgauge.metrics.base import Context, Extras, ModelMetric, Plan
 from voxgauge.models.windows import gathered
 from voxgauge.protocols.schema import Identifier, Section
 from voxgauge.records.scores import ItemInfo, Scores
@@ -23,8 +22,8 @@ class Rater(Probe):
             yield from zip((job.key for job in group), map(float, scores), strict=True)
 
 
-class Mos(Metric):
-    kind, rank = "mos", 30
+class Mos(ModelMetric):
+    kind, option, rank = "mos", "mos", 30
     Evidence = float
 
     class Settings(Section):
@@ -33,10 +32,17 @@ class Mos(Metric):
         title: str = "MOS"
 
     def columns(self) -> list[Column]:
-        title, heading = self.settings.title, self.settings.column
-        about = "How natural it sounds, from 1 to 5: a model's prediction of listeners' opinion."
-        column = Column("mos", title, "", "higher", (1, 5), 1.0, headline=True, about=about)
-        return [replace(column, heading=heading)]
+        column = Column(
+            "mos",
+            self.settings.title,
+            better="higher",
+            limits=(1, 5),
+            headline=True,
+            smallest_difference=0.05,
+            heading=self.settings.column,
+            about="A model's prediction of the mean opinion score, from 1 to 5. Nobody listened.",
+        )
+        return [column]
 
     def prepare(self, plan: Plan) -> None:
         self.probes = [Rater(resampler=plan.protocol.resampler, **self.fetch(plan))]
@@ -47,9 +53,9 @@ class Mos(Metric):
     def score(self, item: ItemInfo, evidence: float, context: Context) -> Scores:
         return Scores(values={"mos": evidence})
 
-    def summary(self) -> dict[str, Any]:
+    def extras(self) -> Extras:
         model = self.models[0].name if self.models else None
-        return {"mos_model": model, f"{self.settings.column}_scored": bool(model)}
+        return Extras(summary={"mos_model": model, f"{self.settings.column}_scored": bool(model)})
 
 
 METRIC = Mos

@@ -12,7 +12,8 @@ from voxgauge.audio.resample import resample
 from voxgauge.audio.types import Samples, Waveform
 from voxgauge.engine.probes import Job, Probe, Request
 from voxgauge.engine.session import Ask, Take
-from voxgauge.metrics.base import Context, Metric, Plan
+from voxgauge.metrics.base import Context, Plan
+from voxgauge.metrics.flagging import FlaggingMetric
 from voxgauge.records.scores import Defect, ItemInfo, Scores
 from voxgauge.records.setup import Column
 
@@ -28,7 +29,6 @@ _FRAMES_PER_BLOCK = 1000
 _FEWEST_FRAMES = 10
 _PHRASE_FRAMES = 50  # of voice: a syllable or two may well be level
 _PASSAGE_FRAMES = 300  # of voice: a flat passage counts, whatever the rest of the clip does
-_FLAT = 0.6  # semitones
 
 _BESIDE = {"ref_audio": "prompt", "gt_audio": "human"}
 
@@ -94,15 +94,20 @@ class Intonation:
     human: float | None = None
 
 
-class Pitch(Metric):
+@dataclass
+class PitchInfo:
+    beside: tuple[str, ...] = ()  # the other audio that the items have: "prompt", "human"
+
+
+class Pitch(FlaggingMetric):
     rank = 60
-    Evidence = Intonation
+    Evidence, RunInfo = Intonation, PitchInfo
     flags: ClassVar = {"monotone": "The pitch hardly moves"}
     probes = (PitchTracker(label="pitch"),)
 
     def prepare(self, plan: Plan) -> None:
         filled = {column for item in plan.items for column in item.sources}
-        self.facts["beside"] = [whose for column, whose in _BESIDE.items() if column in filled]
+        self.run_info.beside = tuple(whose for column, whose in _BESIDE.items() if column in filled)
 
     def columns(self) -> list[Column]:
         about = (
@@ -110,7 +115,7 @@ class Pitch(Metric):
             "Read speech has about 2 to 4, and more is not better."
         )
         described = {"pitch_spread": ("Pitch spread", about)}
-        for whose in self.facts.get("beside", ()):
+        for whose in self.run_info.beside:
             audio = "voice prompt" if whose == "prompt" else "human recording"
             about = f"The pitch spread of the {audio}, to hold the system's against."
             described[f"{whose}_pitch_spread"] = f"{whose.title()} pitch spread", about
@@ -139,11 +144,11 @@ class Pitch(Metric):
 
     def score(self, item: ItemInfo, evidence: Intonation, context: Context) -> Scores:
         values = {"pitch_spread": evidence.spread}
-        for whose in self.facts.get("beside", ()):
+        for whose in self.run_info.beside:
             values[f"{whose}_pitch_spread"] = getattr(evidence, whose)
         flat: list[tuple[float, float, float]] = []
         for spread, start, end in evidence.passages:
-            if spread < _FLAT:
+            if spread < self.limits.pitch_spread_semitones:
                 earlier = flat.pop() if flat and start <= flat[-1][2] else (spread, start, end)
                 flat.append((max(spread, earlier[0]), earlier[1], end))
         reason = "The pitch hardly moves: its spread here is {:.1f} semitones"

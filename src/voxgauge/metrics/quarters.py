@@ -1,8 +1,6 @@
 """A figure for each quarter of a long clip, which shows whether a system decays as it goes on."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from voxgauge.records.setup import Column
 
@@ -10,15 +8,23 @@ LONG_SECONDS = 20
 QUARTERS = (1, 2, 3, 4)
 
 
-def quarter_columns(whole: Column, facts: Mapping[str, Any]) -> list[Column]:
-    """None unless the metric has noted a `long` clip."""
-    plain = replace(whole, better=None, worst=None, headline=False, tested=False, scale={})
+def quarter_columns(whole: Column) -> list[Column]:
+    """Return a describing column for each quarter, given the column of the whole clip."""
     return [
         replace(
-            plain,
+            whole,
             name=f"{whole.name}_q{n}",
             heading=f"{whole.heading}_q{n}",
             title=f"{whole.title}, quarter {n}",
+            better=None,
+            worst=None,
+            headline=False,
+            role="description",
+            weight=0.0,
+            about=(
+                f"{whole.title} in quarter {n} of the clips that last {LONG_SECONDS} s or more. "
+                "Compare the quarters to see whether the system gets worse as it goes on."
+            ),
         )
-        for n in (QUARTERS if facts.get("long") else ())
+        for n in QUARTERS
     ]

@@ -1,7 +1,7 @@
 """From a metric's name to its class, and which metrics a run has."""
 
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -9,20 +9,26 @@ from pathlib import Path
 from voxgauge.errors import InputError
 from voxgauge.manifests.item import Item
 from voxgauge.manifests.paths import names_audio
-from voxgauge.metrics.base import Metric, Plan
-from voxgauge.options import names
+from voxgauge.metrics.base import Metric, ModelMetric, Plan
+from voxgauge.metrics.manifest_column import PREFIX, ManifestColumn, manifest_column_setup
+from voxgauge.options import Method, names
 from voxgauge.plugins import load_plugin, plugin_names
 from voxgauge.protocols import Protocol
 from voxgauge.records.setup import MetricSetup
 from voxgauge.text import Lexicon
 
+_IN_EVERY_RUN = "defects"
+_METRIC_OF_OPTION = {"asr": "wer", "speaker": "similarity", "mos": "mos"}
+
 
 @cache
 def built_in() -> dict[str, type[Metric]]:
-    """Each module here that has a `METRIC`, under the module's name."""
-    found = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
-    kinds = {n: getattr(import_module(f"{__package__}.{n}"), "METRIC", None) for n in found}
-    return dict(sorted(((n, k) for n, k in kinds.items() if k), key=lambda pair: pair[1].rank))
+    """Return the `METRIC` of each module here that has one, under the module's name."""
+    classes = {}
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        if metric_class := getattr(import_module(f"{__package__}.{module.name}"), "METRIC", None):
+            classes[module.name] = metric_class
+    return dict(sorted(classes.items(), key=lambda pair: pair[1].rank))
 
 
 def metric_names() -> list[str]:
@@ -30,13 +36,11 @@ def metric_names() -> list[str]:
 
 
 def create(setup: MetricSetup, protocol: Protocol, lexicon: Lexicon | None = None) -> Metric | None:
-    """None if no such metric is installed."""
-    if (kind := built_in().get(setup.name) or load_plugin("metric", setup.name, Metric)) is None:
-        return None
-    table = protocol.tables.get(setup.name, {})
-    return kind(
-        setup, kind.Settings.read(table, protocol.file or protocol.name, setup.name), lexicon
-    )
+    """Return the metric that the setup describes, or None if no such metric is installed."""
+    if setup.name.startswith(PREFIX):
+        return ManifestColumn(setup, protocol, lexicon)
+    metric_class = built_in().get(setup.name) or load_plugin("metric", setup.name, Metric)
+    return metric_class(setup, protocol, lexicon) if metric_class else None
 
 
 def named(name: str, protocol: Protocol, lexicon: Lexicon | None = None) -> Metric:
@@ -46,6 +50,7 @@ def named(name: str, protocol: Protocol, lexicon: Lexicon | None = None) -> Metr
 
 
 def check_tables(protocol: Protocol) -> None:
+    """Refuse a protocol with a table that belongs to no metric, or with a wrong key in one."""
     for name in protocol.tables:
         if create(MetricSetup(name=name), protocol) is None:
             keys = [*(key for key in Protocol.model_fields if key != "file"), *metric_names()]
@@ -54,47 +59,84 @@ def check_tables(protocol: Protocol) -> None:
             )
 
 
+def wanted_metrics(
+    protocol: Protocol, method: Method, lexicon: Lexicon | None = None
+) -> list[Metric]:
+    """Return the metrics that the user or the protocol names, and those that they require."""
+    if method.metrics:
+        spellings = {name.lower(): name for name in reversed(metric_names())}
+        wanted = [spellings.get(name.lower(), name) for name in names(method.metrics, commas=True)]
+    else:
+        implied = [name for option, name in _METRIC_OF_OPTION.items() if getattr(method, option)]
+        wanted = [*protocol.metrics, *implied]
+    metrics = [named(name, protocol, lexicon) for name in dict.fromkeys(wanted)]
+    if method.skip_utmos:
+        metrics = [m for m in metrics if not (isinstance(m, ModelMetric) and m.kind == "mos")]
+    for metric in metrics:  # the list grows, so requirements of requirements are added too
+        lacking = (name for name in metric.requires if name not in [m.name for m in metrics])
+        metrics += [named(name, protocol, lexicon) for name in lacking]
+    return metrics
+
+
 def choose_metrics(plan: Plan, lexicon: Lexicon | None) -> list[Metric]:
-    """The metrics that were asked for and that the items have the inputs for, in order."""
-    method, known = plan.method, built_in()
-    spelt = {name.lower(): name for name in reversed(metric_names())} if method.metrics else {}
-    wanted = [spelt.get(n.lower(), n) for n in names(method.metrics, commas=True)] or [
-        *plan.protocol.metrics,
-        *(name for name, metric in known.items() if metric.kind and getattr(method, metric.kind)),
-    ]
-    metrics = [named(name, plan.protocol, lexicon) for name in dict.fromkeys(wanted)]
-    metrics = [metric for metric in metrics if not (method.skip_utmos and metric.kind == "mos")]
-    if not any(item.text for item in plan.items) and (
-        unread := ", ".join(metric.name for metric in metrics if metric.needs_text)
-    ):
+    """Return the wanted metrics that the items have the inputs for, in the order of measuring."""
+    metrics = wanted_metrics(plan.protocol, plan.method, lexicon)
+    if not any(item.text for item in plan.items) and (reading := _needing("text", metrics)):
         way_out = "Give one clip's --text, or a manifest and the folder as --wav-dir."
-        if method.metrics or method.asr:
-            raise InputError(f"These clips have no texts, which {unread} needs. {way_out}")
-        metrics = [metric for metric in metrics if not metric.needs_text]
-        plan.notes.append(f"Left out, as the clips have no texts: {unread}. {way_out}")
-    audible = [item for item in plan.items if item.audio is not None]
-    if not audible and (deaf := [metric.name for metric in metrics if metric.needs_audio]):
-        metrics = [metric for metric in metrics if not metric.needs_audio]
-        plan.notes.append(f"Left out, as no item has audio: {', '.join(deaf)}.")
-    metrics = [metric for metric in metrics if _find_reference(metric, audible, plan)]
+        if plan.method.metrics or (plan.method.asr and not _uses_a_recogniser_alone(metrics)):
+            raise InputError(f"These clips have no texts, which {reading} needs. {way_out}")
+        metrics = [metric for metric in metrics if "text" not in metric.needs]
+        plan.notes.append(f"Left out, as the clips have no texts: {reading}. {way_out}")
+    with_audio = [item for item in plan.items if item.audio is not None]
+    if not with_audio and (listening := _needing("audio", metrics)):
+        metrics = [metric for metric in metrics if "audio" not in metric.needs]
+        plan.notes.append(f"Left out, as no item has audio: {listening}.")
+    metrics = [metric for metric in metrics if _find_reference(metric, with_audio, plan)]
+    metrics = _with_their_requirements(metrics)
+    for option in names(plan.method.column_metric):
+        setup = manifest_column_setup(option, plan.items)
+        metrics.append(ManifestColumn(setup, plan.protocol, lexicon))
     if not metrics:
         raise InputError(" ".join(["Nothing to measure.", *plan.notes]))
-    implied = [name for name, metric in known.items() if metric.always and name not in wanted]
-    metrics += [named(name, plan.protocol, lexicon) for name in implied]
+    if all(metric.name != _IN_EVERY_RUN for metric in metrics):
+        metrics.append(named(_IN_EVERY_RUN, plan.protocol, lexicon))
     return sorted(metrics, key=lambda metric: (metric.rank, metric.name))
 
 
+def _needing(what: str, metrics: Iterable[Metric]) -> str:
+    """Return the names of the metrics that need "text" or "audio", as one string."""
+    return ", ".join(metric.name for metric in metrics if what in metric.needs)
+
+
+def _uses_a_recogniser_alone(metrics: Iterable[Metric]) -> bool:
+    """Whether `--asr` has a use even though there are no texts."""
+    return any(
+        isinstance(metric, ModelMetric) and metric.option == "asr" and "text" not in metric.needs
+        for metric in metrics
+    )
+
+
+def _with_their_requirements(metrics: Sequence[Metric]) -> list[Metric]:
+    """Leave out each metric that requires one that was left out."""
+    kept: dict[str, Metric] = {}
+    for metric in sorted(metrics, key=lambda metric: metric.rank):
+        if all(name in kept for name in metric.requires):
+            kept[metric.name] = metric
+    return list(kept.values())
+
+
 def _find_reference(metric: Metric, items: Sequence[Item], plan: Plan) -> bool:
+    """Set the column of audio that the metric compares clips with. False if the items lack it."""
     if not (columns := metric.references):
         return True
     filled = (c for c in columns if any(getattr(item, c) is not None for item in items))
     metric.reference, title = next(filled, ""), metric.columns()[0].title
     if not metric.reference:
         unused = [name for name, value in items[0].extra.items() if names_audio(value)]
-        plan.notes.append(
-            f"{title} is left out: no item has reference audio ({columns[0]})."
-            + "".join(f" If {c} holds it, add --column {columns[0]}={c}." for c in unused[:1])
-        )
+        note = f"{title} is left out: no item has reference audio ({columns[0]})."
+        if unused:
+            note += f" If {unused[0]} holds it, add --column {columns[0]}={unused[0]}."
+        plan.notes.append(note)
     elif metric.reference != columns[0]:
         plan.departures.append(f"{title} is against {metric.reference}: no item has {columns[0]}")
     return bool(metric.reference)

@@ -2,162 +2,116 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from functools import cache
 from typing import Any, cast
-
-from pydantic import TypeAdapter
 
 from voxgauge.engine.cache import Cache
 from voxgauge.engine.remembered import remembered
-from voxgauge.metrics.base import Context, Metric
-from voxgauge.metrics.registry import built_in, create, named
+from voxgauge.metrics.base import Context, Metric, adapter_for
+from voxgauge.metrics.describing import described
+from voxgauge.metrics.manifest_column import ManifestColumn
+from voxgauge.metrics.registry import built_in
 from voxgauge.metrics.subsets import with_mean_of_subsets
-from voxgauge.protocols import Protocol
+from voxgauge.records.aggregates import custom_figure
 from voxgauge.records.results import Record
 from voxgauge.records.scores import ItemInfo, ItemScore, Measured, Scores
-from voxgauge.records.setup import HUMAN, Column, Layout, MetricSetup, Setup
-from voxgauge.text import Lexicon
+from voxgauge.records.setup import Column, MetricSetup, Setup
 
 _PARTS = [part.name for part in fields(Scores)]
-
-
-@cache
-def evidence_type(kind: type[Metric]) -> TypeAdapter[Any]:
-    return TypeAdapter(kind.Evidence)
-
-
-def described(setup: Setup) -> tuple[Setup, list[Metric]]:
-    """The setup with what today's metrics say of themselves, and those that are installed."""
-    protocol = Protocol.read(setup.protocol, "The run's protocol")
-    lexicon = Lexicon(setup.lexicon) if setup.lexicon else None
-    metrics, setups = [], {}
-    for stored in setup.metrics:
-        setups[stored.name] = stored
-        if metric := create(stored, protocol, lexicon):
-            metric.others = {name: setups[name] for name in metric.uses if name in setups}
-            columns = [
-                c for c in metric.columns() if not c.same_as or c.name in protocol.report.table
-            ]
-            # A recording is trivially like itself.
-            floors = columns if setup.human and metric.reference != "gt_audio" else ()
-            setups[stored.name] = replace(
-                stored,
-                scored_with=metric.scored_with(),
-                columns=(*columns, *(_floor(column) for column in floors if column.tested)),
-                cells=tuple(metric.cells()),
-                flags=dict(metric.flags),
-            )
-            metrics.append(metric)
-    absent = [named(name, protocol) for name in built_in() if name not in setups]
-    layout = _layout(protocol, metrics, absent)
-    return replace(setup, metrics=tuple(setups.values()), layout=layout), metrics
-
-
-def _floor(column: Column) -> Column:
-    return replace(
-        column,
-        name=HUMAN + column.name,
-        heading=HUMAN + column.heading,
-        title=f"Human {column.title}",
-        beside=column.name,
-        better=None,
-        headline=False,
-        tested=False,
-        scale={},
-    )
-
-
-def _layout(protocol: Protocol, metrics: Sequence[Metric], absent: Sequence[Metric]) -> Layout:
-    report, published = protocol.report, protocol.report.published
-    return Layout(
-        groups=report.groups,
-        table=report.table,
-        leading=report.columns,
-        missing=report.missing,
-        published_items=published.n_items if published else 0,
-        published=published.systems if published else {},
-        summary={key: value for m in (*absent, *metrics) for key, value in m.summary().items()},
-        unmeasured=tuple(
-            c.heading for m in absent for c in m.columns() if c.heading in report.columns
-        ),
-    )
 
 
 def score_run(
     setup: Setup, measured: Iterable[Measured | ItemScore], cache: Cache | None = None
 ) -> Record:
-    """Given earlier scores, it keeps those of any metric that is no longer installed.
+    """Score every item with every metric of the run.
 
-    With a `cache`, a large run that is repeated does not align its texts again.
+    If the items hold earlier scores, those of a metric that is no longer installed are kept. With
+    a `cache`, a large run that is repeated does not align its texts again.
     """
     setup, metrics = described(setup)
     setups = {metric.name: metric for metric in setup.metrics}
     absent = [one for name, one in setups.items() if name not in [m.name for m in metrics]]
-    scorers = [_Scorer(metric, setups[metric.name].columns) for metric in metrics]
+    scorers = [_MetricScorer(metric, setups[metric.name].columns) for metric in metrics]
 
-    def scored(one: Measured | ItemScore) -> Scores:
+    def score_item(one: Measured | ItemScore) -> Scores:
         own = Context(one.measurement, {}, {})
         human = Context(one.human, {}, {}) if one.human else None
-        parts = [_kept(one, metric) for metric in absent if isinstance(one, ItemScore)]
+        parts = [_earlier_scores(one, metric) for metric in absent if isinstance(one, ItemScore)]
         for scorer in scorers:
             parts += scorer.score(one.item, own, human)
-        return Scores(**_merged(parts))
+        return _merged(parts)
 
     measured = list(measured)
-    found: Iterable[Scores] = map(scored, measured)
-    # A plug-in's code can change without a trace that we could see.
-    if cache and not absent and all(type(m) in built_in().values() for m in metrics):
+    all_scores: Iterable[Scores] = map(score_item, measured)
+    # A plug-in's code can change without a trace that we could see, so its scores are not cached.
+    ours = (*built_in().values(), ManifestColumn)
+    if cache and not absent and all(type(metric) in ours for metric in metrics):
         rules = setup.metrics, setup.protocol, setup.lexicon
-        found = remembered(scored, cast(list[Measured], measured), rules, cache)
-    items = (
+        all_scores = remembered(score_item, cast(list[Measured], measured), rules, cache)
+    items = tuple(
         ItemScore(item=one.item, measurement=one.measurement, human=one.human, **_parts(scores))
-        for one, scores in zip(measured, found, strict=True)
+        for one, scores in zip(measured, all_scores, strict=True)
     )
-    return with_mean_of_subsets(Record(setup, tuple(items)))
+    setup = replace(setup, metrics=tuple(_with_custom_figures(m, items) for m in setup.metrics))
+    return with_mean_of_subsets(Record(setup, items))
 
 
 def _parts(scores: Scores) -> dict[str, Any]:
     return {name: getattr(scores, name) for name in _PARTS}
 
 
-class _Scorer:
+def _with_custom_figures(metric: MetricSetup, items: Sequence[ItemScore]) -> MetricSetup:
+    figures = {c.name: custom_figure(c, items) for c in metric.columns if callable(c.aggregate)}
+    return replace(metric, custom_figures=metric.custom_figures | figures)
+
+
+class _MetricScorer:
+    """Scores clips with one metric, and applies the rule for clips that failed."""
+
     def __init__(self, metric: Metric, columns: Sequence[Column]) -> None:
-        self.metric, self._evidence = metric, evidence_type(type(metric))
-        self._own = [column for column in columns if not column.beside]
-        self._floors = [column for column in columns if column.beside]
+        self._metric, self._evidence = metric, adapter_for(metric.Evidence)
+        self._own_columns = [column for column in columns if column.per_clip and not column.beside]
+        self._human_columns = [column for column in columns if column.beside]
 
     def score(self, item: ItemInfo, own: Context, human: Context | None) -> list[Scores]:
-        """The metric's scores for the system's clip, and for the human recording."""
-        floor = human and self._score(item, human)
-        scores = self._score(item, own._replace(human=floor) if floor else own)
-        if not self._floors:
+        """Return the metric's scores for the system's clip, and for the human recording."""
+        recording = self._score_clip(item, human) if human else None
+        scores = self._score_clip(item, own._replace(human=recording) if recording else own)
+        if not self._human_columns:
             return [scores]
-        floor = floor or Scores()
-        values = {c.name: floor.values.get(c.beside) for c in self._floors}
-        counts = {c.name: floor.counts[c.beside] for c in self._floors if c.beside in floor.counts}
+        recording = recording or Scores()
+        values = {
+            column.name: recording.values.get(column.beside) for column in self._human_columns
+        }
+        counts = {
+            column.name: recording.counts[column.beside]
+            for column in self._human_columns
+            if column.beside in recording.counts
+        }
         return [scores, Scores(values=values, counts=counts)]
 
-    def _score(self, item: ItemInfo, context: Context) -> Scores:
-        metric, measurement = self.metric, context.measurement
-        scores = Scores(unchecked=tuple(metric.flags))
-        if (stored := measurement.evidence.get(metric.name)) is not None:
+    def _score_clip(self, item: ItemInfo, context: Context) -> Scores:
+        metric, measurement = self._metric, context.measurement
+        stored = measurement.evidence.get(metric.name)
+        if stored is None:
+            scores = Scores(unchecked=tuple(metric.flags))
+        else:
             context.evidence[metric.name] = evidence = self._evidence.validate_python(stored)
             scores = metric.score(item, evidence, context)
-        # The one policy: a clip that failed, or that a metric made nothing of, scores the worst.
-        # Supplied transcripts and imports have no envelope: we never had their audio.
-        had_audio = measurement.status != "ok" or measurement.envelope
-        is_charged = had_audio and metric.name in measurement.evidence
-        for column in self._own:
+        # A failed clip scores the worst on each metric that was asked about it. On any other clip,
+        # a missing value means that the column does not apply.
+        has_failed = measurement.status != "ok" and metric.name in measurement.evidence
+        for column in self._own_columns:
             if scores.values.get(column.name) is None:
-                # A column that `score` leaves out does not apply to the item.
+                # An error rate has no worst value without the number of units to go with it.
+                is_worst = has_failed and not column.counted
                 applies = stored is None or column.name in scores.values
-                is_worst = is_charged and applies and not column.counted
-                scores.values[column.name] = column.worst if is_worst else None
+                scores.values[column.name] = column.worst if is_worst and applies else None
         context.scores[metric.name] = scores
         return scores
 
 
-def _kept(score: ItemScore, metric: MetricSetup) -> Scores:
+def _earlier_scores(score: ItemScore, metric: MetricSetup) -> Scores:
+    """Return the part of an item's stored scores that came from this metric."""
     names = {*(column.name for column in metric.columns), *metric.cells}
 
     def own(part: Mapping[str, Any]) -> dict[str, Any]:
@@ -165,6 +119,7 @@ def _kept(score: ItemScore, metric: MetricSetup) -> Scores:
 
     return Scores(
         values=own(score.values),
+        statistics=own(score.statistics),
         counts=own(score.counts),
         stretches=own(score.stretches),
         details=own(score.details),
@@ -173,14 +128,17 @@ def _kept(score: ItemScore, metric: MetricSetup) -> Scores:
     )
 
 
-def _merged(parts: Sequence[Scores]) -> dict[str, Any]:
+def _merged(parts: Sequence[Scores]) -> Scores:
+    """Join several metrics' scores of one clip."""
     merged: dict[str, Any] = {}
     for part in parts:
         for name in _PARTS:
-            if found := getattr(part, name):
-                earlier = merged.get(name)
-                joins = isinstance(found, dict)
-                merged[name] = (
-                    found if not earlier else earlier | found if joins else earlier + found
-                )
-    return merged
+            if not (addition := getattr(part, name)):
+                continue
+            if name not in merged:
+                merged[name] = addition
+            elif isinstance(addition, dict):
+                merged[name] = merged[name] | addition
+            else:
+                merged[name] = merged[name] + addition
+    return Scores(**merged)

@@ -1,4 +1,4 @@
-"""Faults of the waveform that a predicted MOS does not name: a narrow band, and clicks."""
+"""Faults of the waveform that a predicted MOS does not name: a narrow band, clicks, noise."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,10 +8,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from voxgauge.audio.clicks import find_clicks
-from voxgauge.audio.types import Samples, Waveform
+from voxgauge.audio.high_noise import high_noise
+from voxgauge.audio.types import Samples, Span, Waveform
 from voxgauge.engine.probes import Job, Probe, Request
 from voxgauge.engine.session import Ask, Take
-from voxgauge.metrics.base import Context, Metric
+from voxgauge.metrics.base import Context, adapter_for
+from voxgauge.metrics.flagging import FlaggingMetric
 from voxgauge.records.scores import Defect, ItemInfo, Scores
 from voxgauge.records.setup import Column
 
@@ -21,13 +23,12 @@ _FRAMES_PER_BLOCK = 500
 _BAND = 250  # Hz
 _DEPTH = 52  # dB under the strongest band, past which a band is empty
 _SWING = 11  # dB that a band with speech in it rises over its own floor, as hiss does not
-_NARROW = 5600  # Hz: an 11 kHz recording holds less, and a 16 kHz one more
 _HALF_RATES = (4000.0, 5512.5, 8000.0, 11025.0, 12000.0)  # Hz, of the rates that speech is made at
 _MIRRORED, _MIRRORED_FRAMES = 0.7, 30  # correlation: real speech stays under 0.25
 _WORD = 0.7  # s of sound: less may have no consonant that reaches high
 
-# Lips and tongues click too, faintly and seldom. Clicks count if their sizes add up to this much.
-_MORE_THAN_A_MOUTH, _WITHIN_SECONDS = 1.0, 5.0
+# Lips and tongues click too, faintly and seldom. So the clicks within this time are added up.
+_WITHIN_SECONDS = 5.0
 _ONE_BURST = 1.0  # s between clicks that are reported together
 
 
@@ -76,22 +77,25 @@ def _mirror_line(samples: Samples, rate: int, top: float) -> float:
 class Inspection:
     bandwidth: float
     clicks: tuple[tuple[float, float], ...]  # the time and size of each
+    high_noise: tuple[float, Span] | None = None  # its level in dB; older runs lack it
 
 
 class Inspector(Probe):
-    version, rate = 2, None
+    version, rate = 3, None
 
     def examine(self, loaded: None, job: Job) -> dict[str, Any]:
-        top = bandwidth(job.samples, job.rate)
-        return {"bandwidth": top, "clicks": find_clicks(Waveform(job.samples, job.rate), top)}
+        top, waveform = bandwidth(job.samples, job.rate), Waveform(job.samples, job.rate)
+        clicks = find_clicks(waveform, top)
+        return {"bandwidth": top, "clicks": clicks, "high_noise": high_noise(waveform)}
 
 
-class Signal(Metric):
+class Signal(FlaggingMetric):
     rank = 70
     Evidence = Inspection
     flags: ClassVar = {
         "narrowband": "The high frequencies are missing, as on a telephone",
         "clicks": "There are clicks",
+        "high_noise": "There is a steady tone or hiss above 8 kHz",
     }
     probes = (Inspector(label="signal"),)
 
@@ -105,25 +109,33 @@ class Signal(Metric):
 
     def measure(self, takes: Sequence[Take], ask: Ask) -> list[Inspection | None]:
         answers = ask(self.probes[0], (Request(take.clip) for take in takes))
-        return [a and Inspection(a["bandwidth"], tuple(map(tuple, a["clicks"]))) for a in answers]
+        return [answer and adapter_for(Inspection).validate_python(answer) for answer in answers]
 
     def score(self, item: ItemInfo, evidence: Inspection, context: Context) -> Scores:
-        clip, defects = context.measurement, list(_clicks(evidence.clicks))
-        if evidence.bandwidth < _NARROW and clip.sounding >= _WORD:
+        clip, defects = (
+            context.measurement,
+            list(_clicks(evidence.clicks, self.limits.size_of_clicks)),
+        )
+        if evidence.bandwidth < self.limits.bandwidth_hz and clip.sounding >= _WORD:
             reason = f"No speech can be heard above {evidence.bandwidth:,.0f} Hz"
             defects.append(Defect("narrowband", 0.0, clip.duration, reason))
+        if evidence.high_noise and evidence.high_noise[0] > self.limits.high_noise_db:
+            level, (start, end) = evidence.high_noise
+            reason = f"Noise above 8 kHz is at {level:+.0f} dB against the speech"
+            defects.append(Defect("high_noise", start, end, reason))
+        is_checked = {"narrowband": clip.sounding >= _WORD, "high_noise": evidence.high_noise}
         return Scores(
             values={"bandwidth": evidence.bandwidth},
             defects=tuple(defects),
-            unchecked=() if clip.sounding >= _WORD else ("narrowband",),
+            unchecked=tuple(flag for flag, checked in is_checked.items() if not checked),
         )
 
 
-def _clicks(clicks: Sequence[tuple[float, float]]) -> Iterator[Defect]:
+def _clicks(clicks: Sequence[tuple[float, float]], least_size: float) -> Iterator[Defect]:
     times, sizes = np.reshape(clicks, (-1, 2)).T
     total = np.concatenate([[0], np.cumsum(sizes)])
     first, last = np.searchsorted(times, [times - _WITHIN_SECONDS, times + _WITHIN_SECONDS])
-    times = times[total[last] - total[first] > _MORE_THAN_A_MOUTH]
+    times = times[total[last] - total[first] > least_size]
     for burst in np.split(times, np.flatnonzero(np.diff(times) > _ONE_BURST) + 1):
         if count := len(burst):
             reason = f"There are {count} clicks" if count > 1 else "There is a click"

@@ -1,4 +1,4 @@
-"""Dead air: the silence before, within and after the speech."""
+"""The silence before, within and after the speech."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,13 +14,13 @@ from voxgauge.text import markup_of
 
 _SILENT_SENTENCE = 5.0  # s: a failed clip counts as a sentence's worth of dead air
 _PARTS = {
-    "lead_silence": "Lead silence",
-    "trail_silence": "Tail silence",
-    "max_mid_silence": "Longest pause",
+    "lead_silence": ("Lead silence", "The silence before the first word."),
+    "trail_silence": ("Tail silence", "The silence after the last word."),
+    "max_mid_silence": ("Longest pause", "The longest silence between two words."),
 }
 
 
-class DeadAir(Metric):
+class ExcessSilence(Metric):
     version, rank = 2, 40
     Evidence, scores_failures = Silence, True
 
@@ -28,10 +28,22 @@ class DeadAir(Metric):
         detector: PauseDetector = "speech"
 
     def columns(self) -> list[Column]:
-        excess = ("excess_silence", "Excess silence", "s", "lower", (0, None), _SILENT_SENTENCE)
-        about = "Dead air in a clip: beyond 0.1 s at each end, and beyond 0.3 s in each pause."
-        parts = (Column(name, title, "s", limits=(0, None)) for name, title in _PARTS.items())
-        return [Column(*excess, headline=True, about=about), *parts]
+        excess = Column(
+            "excess_silence",
+            "Excess silence",
+            "s",
+            "lower",
+            (0, None),
+            worst=_SILENT_SENTENCE,
+            headline=True,
+            smallest_difference=0.05,
+            about="The silence beyond 0.1 s at each end of a clip, and beyond 0.3 s in each pause.",
+        )
+        parts = (
+            Column(name, title, "s", limits=(0, None), about=about)
+            for name, (title, about) in _PARTS.items()
+        )
+        return [excess, *parts]
 
     def measure(self, takes: Sequence[Take], ask: Ask) -> list[Silence | None]:
         # The pauses themselves are stored with the clip's outline.
@@ -59,4 +71,4 @@ def _asked_for(item: ItemInfo, silences: Sequence[Span]) -> float:
     return sum(max(min(pair), 0) for pair in zip(breaks, spare, strict=False))
 
 
-METRIC = DeadAir
+METRIC = ExcessSilence

@@ -20,7 +20,7 @@ def with_mean_of_subsets(record: Record) -> Record:
         for score in record.items:
             subsets[score.item.subset].append(score)
         means = {}
-        for column in (column for column in setup.columns if column.headline):
+        for column in (column for column in setup.columns if column.headline and column.per_clip):
             figures = (_figure(column, scores) for scores in subsets.values())
             if known := [figure for figure in figures if figure is not None]:
                 means[column] = fmean(known)

@@ -43,11 +43,20 @@ Question = Respell | Weigh | Echoes
 Enquiry = Callable[[str], Generator[Question, Any, str]]
 
 
+class Token(NamedTuple):
+    """A piece of a transcript, and how sure the recogniser was of it."""
+
+    text: str  # empty for the token that ends the transcript
+    probability: float
+    entropy: float  # of the recogniser's choice among all tokens, in nats
+
+
 class Heard(NamedTuple):
     transcript: str
     words: tuple[TimedWord, ...] = ()  # of `spoken`, or else of the transcript
     other_language: str = ""  # one that the speech is in, beyond reasonable doubt
     spoken: str = ""  # what the enquiry returned
+    tokens: tuple[Token, ...] = ()  # of the transcript
 
 
 @dataclass(frozen=True, slots=True)

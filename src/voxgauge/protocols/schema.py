@@ -1,7 +1,7 @@
 """The keys of a protocol file. Each metric has a table of its own, and says what is in it."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -42,6 +42,9 @@ class Section(BaseModel):
             raise InputError(f"{file}: {'; '.join(problems)}") from None
 
 
+_Table = TypeVar("_Table", bound=Section)
+
+
 class Published(Section):
     n_items: int
     systems: dict[str, dict[str, float]]  # by column
@@ -72,3 +75,7 @@ class Protocol(Section):
     def tables(self) -> dict[str, Any]:
         """By metric."""
         return self.model_extra or {}
+
+    def table(self, name: str, schema: type[_Table]) -> _Table:
+        """Check a metric's table, and return it with the defaults for the keys that it lacks."""
+        return schema.read(self.tables.get(name, {}), self.file or self.name, name)

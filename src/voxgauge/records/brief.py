@@ -34,7 +34,7 @@ class _Measurement(Measurement):
 class _Score(ItemScore):
     measurement: _Measurement
     human: _Measurement | None = None
-    # Plain tuples, as each `Counts` or `Step` costs a call into Python.
+    # Plain tuples, as each `ErrorCounts` or `Step` costs a call into Python.
     counts: dict[str, tuple[int, int, int, int]] = field(default_factory=dict)  # type: ignore[assignment]
     alignment: tuple[tuple[str, str, str, int, Time, Time], ...] = ()  # type: ignore[assignment]
     words: _Unread = ()  # the alignment has them too

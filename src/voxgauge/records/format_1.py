@@ -154,8 +154,6 @@ def _column(old: _Json, header: _Json) -> _Json:
         "limits": (None, None) if unit == "LUFS" else limits,
         "worst": -70.0 if unit == "LUFS" else worst,
         "tested": old["name"] == "cer",
-        "same_as": "wer" * (name == f"wer_{header['setup']['protocol']['wer']['headline']}"),
         "beside": name if name != old["name"] else "",
-        "on_items": name in ("speaking_rate", "loudness", "voice_drift"),
         "scale": {k.replace("_", " ").capitalize(): v for k, v in spreads.items() if v},
     }

@@ -95,13 +95,14 @@ def _setup(folder: Path, protocol: Protocol, labels: list[str], rows: Sequence[M
         "silence": [],
         "defects": [],
     }
+    languages = sorted({row.item.lang for row in rows})
     metrics = tuple(
         MetricSetup(
             name=name,
             models=tuple(used),
             measured_with={m.kind: "+".join(map(str, used)) for m in used}
             | {"measure": "imported"},
-            facts={"languages": sorted({row.item.lang for row in rows})} if name == "wer" else {},
+            run_info={"languages": languages} if name == "wer" else {},
         )
         for name, used in models.items()
         if any(name in row.measurement.evidence for row in rows)

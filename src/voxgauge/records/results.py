@@ -1,6 +1,6 @@
 """The record of a run, `results.jsonl`: a header line, then one line an item.
 
-`format-2.schema.json` defines it. A test holds the types in this package to that file.
+`format-3.schema.json` defines it. A test holds the types in this package to that file.
 """
 
 import gc
@@ -17,14 +17,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from voxgauge import __version__
 from voxgauge.errors import InputError
-from voxgauge.records import format_1
+from voxgauge.records import format_1, format_2
 from voxgauge.records.files import follow_move
 from voxgauge.records.imported import is_imported_run
 from voxgauge.records.scores import ItemInfo, ItemScore
 from voxgauge.records.setup import Setup
 
 RESULTS = "results.jsonl"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _Line = TypeVar("_Line")
 
 
@@ -150,13 +150,24 @@ def _read(path: Path) -> tuple[Header, tuple[ItemScore, ...]]:
         scores = []
         for number, line in enumerate(file, 2):
             with _naming_the_line(path, number):
-                if version == 1 and line.strip():
-                    scores.append(_ITEM.validate_python(format_1.item(json.loads(line), stored)))
-                elif line.strip():
-                    scores.append(_parsed(_ITEM, line))
+                if line.strip():
+                    scores.append(_read_item(line, stored))
     with _naming_the_line(path, 1):
-        header = format_1.header(stored, scores) if version == 1 else stored
-        return _HEADER.validate_python(header), tuple(scores)
+        if version == 1:
+            stored = format_1.header(stored, scores)
+        if version <= 2:
+            stored = format_2.header(stored)
+        return _HEADER.validate_python(stored), tuple(scores)
+
+
+def _read_item(line: bytes, header: dict[str, Any]) -> ItemScore:
+    """Parse an item's line. One in an older format passes through each later format in turn."""
+    if header["format_version"] == FORMAT_VERSION:
+        return _parsed(_ITEM, line)
+    stored = json.loads(line)
+    if header["format_version"] == 1:
+        stored = format_1.item(stored, header)
+    return _ITEM.validate_python(format_2.item(stored))
 
 
 @contextmanager

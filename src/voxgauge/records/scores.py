@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from voxgauge.alignment import ErrorCounts, SpanResult, Step
+
 GROUP_COLUMNS = ("subset", "lang", "voice_id", "take")  # besides the manifest's own
 REGION = "voxgauge_region"  # in an item's `extra`: the GB of en-GB. `region` may be the user's
 Time = float | None
@@ -101,38 +103,6 @@ class Measured(NamedTuple):
     human: Measurement | None = None  # of `gt_audio`
 
 
-class Counts(NamedTuple):
-    """The edits behind an error rate, against `length` words or characters."""
-
-    substitutions: int
-    deletions: int
-    insertions: int
-    length: int
-
-    @property
-    def errors(self) -> int:
-        return self.substitutions + self.deletions + self.insertions
-
-
-class Step(NamedTuple):
-    """One column of the alignment of a text with what was heard."""
-
-    operation: Literal["match", "substitution", "deletion", "insertion"]
-    expected: str
-    heard: str
-    position: int  # the written word or span that `expected` reads; -1 if inserted
-    start: Time = None
-    end: Time = None
-
-
-class Span(NamedTuple):
-    """Whether a stretch of text with several readings (a date, a price) was said correctly."""
-
-    kind: str
-    text: str
-    correct: bool
-
-
 @dataclass(frozen=True, slots=True)
 class WordError:
     """A wrong word, and the evidence on whose error it is."""
@@ -171,8 +141,11 @@ class Stretch(NamedTuple):
 class Scores:
     """What a metric makes of its evidence. Most give only `values`."""
 
-    values: dict[str, float | None] = field(default_factory=dict)  # by column; None: unmeasurable
-    counts: dict[str, Counts] = field(default_factory=dict)  # for the error rates in `values`
+    # By column. None, or no entry, means that the column does not apply to this clip.
+    values: dict[str, float | None] = field(default_factory=dict)
+    # By column, the clip's row of the array that the column's aggregate function gets.
+    statistics: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    counts: dict[str, ErrorCounts] = field(default_factory=dict)  # for the error rates in `values`
     stretches: dict[str, tuple[Stretch, ...]] = field(default_factory=dict)  # by column
     details: dict[str, str | int] = field(default_factory=dict)  # further cells of the CSV
     remarks: tuple[str, ...] = ()  # what a listener should be told about this clip
@@ -180,7 +153,7 @@ class Scores:
     unchecked: tuple[str, ...] = ()  # flags that nothing measured on this clip could have shown
     words: tuple[Word, ...] = ()  # as heard
     alignment: tuple[Step, ...] = ()
-    spans: tuple[Span, ...] = ()
+    spans: tuple[SpanResult, ...] = ()
     word_errors: tuple[WordError, ...] = ()
 
 

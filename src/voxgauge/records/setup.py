@@ -1,13 +1,39 @@
 """What a run was made with: the first line of `results.jsonl`."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import PlainSerializer, WithJsonSchema
 
 HUMAN = "human_"  # starts the name of a column that was measured on the human recordings
+WER = "wer"  # the name of the metric, and of its column, that holds the run's transcripts
+CUSTOM = "custom"  # stands for a metric's own aggregate function in a stored run
+FROM = "from."  # starts a signature field that stands for another metric, which this one reads
+
+# A "fault" column and a "quality" column both decide verdicts and gates. A system that is clearly
+# worse on a fault column is also ranked below the systems that are not.
+Role = Literal["fault", "quality", "description"]
+# It takes an array with one row of statistics for each clip, and returns the figure of those clips.
+AggregateFunction = Callable[[Any], float]
+
+_PERCENTILE = re.compile(r"p([1-9]\d?)")
+
+
+def _stored_aggregate(aggregate: str | AggregateFunction) -> str:
+    return aggregate if isinstance(aggregate, str) else CUSTOM
+
+
+Aggregate = Annotated[
+    str | AggregateFunction, PlainSerializer(_stored_aggregate), WithJsonSchema({"type": "string"})
+]
 
 
 class Spread(NamedTuple):
+    """The mean and the usual range of some values."""
+
     n: int
     mean: float
     low: float  # 5th percentile
@@ -16,35 +42,65 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """One figure that a metric gives for every item. Statistics and views know no more of it."""
+    """One figure that a metric gives. Statistics and views know nothing else about the metric."""
 
     name: str  # the same under every protocol: "wer", "similarity", ...
     title: str
     unit: str = ""  # "%" values are stored as fractions
-    better: str | None = None  # "lower" or "higher"; None if it only describes
+    better: str | None = None  # "lower" or "higher"; None if neither is
     limits: tuple[float | None, float | None] = (None, None)  # of its values; (0, 1) is a share
     worst: float | None = None  # what a failed clip scores; by default the worse of the limits
-    headline: bool = False
-    tested: bool = False  # by `compare` and against a baseline, as every headline is
-    counted: bool = False  # items have `counts`, so there is a pooled rate as well as a mean
-    pooled: bool = False  # the pooled rate is the figure that counts
-    capped: bool = False  # items' values are, and their counts are not
+    headline: bool = False  # it is shown first, and in the leaderboard
+    role: Role | None = None  # by default "quality" for a headline, and else "description"
+    # "mean", "pooled" (all errors over all units), a percentile such as "p95", or a function.
+    aggregate: Aggregate = field(default="mean", compare=False)
+    counted: bool = False  # it is an error rate, and each clip has its `counts`
+    smallest_difference: float = 0.0  # a smaller gap between two systems is not reported
+    weight: float = 0.0  # in the estimate of the listeners' order, for each unit that it is better
     decimals: int = 3
     about: str = ""  # what it measures, for a reader who has not seen the docs
     heading: str = ""  # what this protocol's files call it, if not `name`: "ssim", "utmos"
-    on_items: bool = False  # shown beside each clip, as every headline is
-    same_as: str = ""  # the column that it repeats under another name
-    see_also: str = ""  # a column to show under this one's figure
-    beside: str = ""  # the system's own column, if this one measures other audio for comparison
-    scale: dict[str, Spread] = field(default_factory=dict, compare=False)  # what others score
+    beside: str = ""  # the system's own column, if this one measures the human recordings
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "heading", self.heading or self.name)
-        object.__setattr__(self, "tested", self.tested or self.headline)
+        if self.role is None:
+            is_ranked = self.headline and self.better is not None
+            object.__setattr__(self, "role", "quality" if is_ranked else "description")
         if self.worst is None and self.better:
-            object.__setattr__(self, "worst", self.limits[self.better == "lower"])
-        if self.tested and (self.better is None or self.worst is None):
-            raise ValueError(f"The column {self.name} needs `better`, and `worst` or `limits`.")
+            low, high = self.limits
+            object.__setattr__(self, "worst", high if self.better == "lower" else low)
+        if self.better not in (None, "lower", "higher") or (self.decides and not self.better):
+            raise ValueError(f'The column {self.name} needs better="lower" or better="higher".')
+        if self.per_clip and self.aggregate != "mean" and not (self.pooled and self.counted):
+            raise ValueError(
+                f'The aggregate of the column {self.name} must be "mean", a percentile such as '
+                '"p95", a function, or "pooled" together with counted=True.'
+            )
+
+    @property
+    def decides(self) -> bool:
+        """Whether verdicts and gates test it, when the user names no metrics."""
+        return self.role != "description"
+
+    @property
+    def pooled(self) -> bool:
+        return self.aggregate == "pooled"
+
+    @property
+    def percentile(self) -> int | None:
+        match = _PERCENTILE.fullmatch(self.aggregate) if isinstance(self.aggregate, str) else None
+        return int(match[1]) if match else None
+
+    @property
+    def per_clip(self) -> bool:
+        """Whether each clip has a value. A percentile, for example, belongs to a set of clips."""
+        return not (self.percentile or self.aggregate == CUSTOM or callable(self.aggregate))
+
+    @property
+    def source(self) -> str:
+        """The key of the clips' values that it is made of: "ttfa" for "ttfa_p95"."""
+        return self.name.removesuffix(f"_p{self.percentile}")
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -53,13 +109,20 @@ class Column:
 
     @property
     def sign(self) -> int:
-        """Times this, a higher value is a worse one."""
+        """The factor, 1 or -1, after which a higher value is a worse one."""
         return 1 if self.better == "lower" else -1
 
-    @property
-    def is_main_rate(self) -> bool:
-        """Of wrong words."""
-        return self.headline and self.counted
+    def at_percentile(self, percentile: int) -> "Column":
+        """Return the column for a percentile of this column's values."""
+        return replace(
+            self,
+            name=f"{self.name}_p{percentile}",
+            heading=f"{self.heading}_p{percentile}",
+            title=f"{self.title}, p{percentile}",
+            aggregate=f"p{percentile}",
+            counted=False,
+            weight=0.0,
+        )
 
     def format(self, value: float | None) -> str:
         if value is None:
@@ -69,8 +132,20 @@ class Column:
         return f"{value:.{self.decimals}f} {self.unit}".strip()
 
 
+def share_of_clips(name: str, title: str = "the share of clips") -> Column:
+    return Column(name, title, "%", "lower", (0, 1))
+
+
+DEFECTIVE = replace(
+    share_of_clips("defects", "Defect rate"),
+    role="fault",
+    smallest_difference=0.005,
+    about="The share of clips that have any defect, or could not be scored.",
+)
+
+
 class ModelUsed(NamedTuple):
-    kind: str  # "asr", "speaker" or "mos"
+    kind: str  # such as "asr", "speaker" or "mos"
     label: str
     name: str
     revision: str = ""  # empty if the measurements were made elsewhere
@@ -84,19 +159,22 @@ class MetricSetup:
     """A metric as one run had it: enough to show and compare the run without the metric's code."""
 
     name: str
-    reference: str = ""  # the manifest column whose audio each clip was held against
+    reference: str = ""  # the manifest column whose audio each clip was compared with
     models: tuple[ModelUsed, ...] = ()
     measured_with: dict[str, str] = field(default_factory=dict)
-    facts: dict[str, Any] = field(default_factory=dict)  # found while measuring, for the whole run
+    run_info: dict[str, Any] = field(default_factory=dict)  # the metric's `RunInfo`, as JSON
     # `rescore` renews the rest.
     scored_with: dict[str, str] = field(default_factory=dict)
     columns: tuple[Column, ...] = ()
     cells: tuple[str, ...] = ()  # keys of `values` or `details` that the CSV has besides
     flags: dict[str, str] = field(default_factory=dict)  # each defect that it names, in words
+    scales: dict[str, dict[str, Spread]] = field(default_factory=dict)  # what other audio scores
+    # The results of its own aggregate functions, for the case that the metric is uninstalled.
+    custom_figures: dict[str, float | None] = field(default_factory=dict)
 
     @property
     def signature(self) -> dict[str, str]:
-        """Runs compare on the metrics for which this is equal."""
+        """Everything that can change the metric's scores. Runs compare where this is equal."""
         return self.measured_with | self.scored_with
 
     def __str__(self) -> str:
@@ -115,6 +193,8 @@ class Layout:
     published: dict[str, dict[str, float]] = field(default_factory=dict)  # by system and column
     summary: dict[str, Any] = field(default_factory=dict)  # further keys of `summary.json`
     unmeasured: tuple[str, ...] = ()  # headings that `summary.json` has all the same
+    # The columns that are shown beside each clip, after the headlines.
+    on_items: tuple[str, ...] = ("speaking_rate", "voice_drift", "loudness")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,14 +226,26 @@ class Setup:
 
     @property
     def columns(self) -> tuple[Column, ...]:
+        """Every metric's columns, with those of the human recordings last."""
         columns = [column for metric in self.metrics for column in metric.columns]
         return tuple(sorted(columns, key=lambda column: bool(column.beside)))
+
+    @property
+    def clip_columns(self) -> tuple[Column, ...]:
+        """The columns to show beside a single clip."""
+        headlines = [column for column in self.columns if column.headline and column.per_clip]
+        others = [column for column in self.columns if column.name in self.layout.on_items]
+        return (*headlines, *others)
 
     @property
     def flags(self) -> dict[str, str]:
         return {name: words for metric in self.metrics for name, words in metric.flags.items()}
 
     @property
+    def scales(self) -> dict[str, dict[str, Spread]]:
+        return {name: scale for metric in self.metrics for name, scale in metric.scales.items()}
+
+    @property
     def recognisers(self) -> list[str]:
-        """The label of each source of transcripts."""
-        return [m.label for metric in self.metrics for m in metric.models if m.kind == "asr"]
+        """The label of each source of the transcripts that WER was scored on."""
+        return [m.label for metric in self.metrics if metric.name == WER for m in metric.models]

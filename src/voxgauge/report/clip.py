@@ -7,7 +7,6 @@ from voxgauge.report.faults import defects_of, wrong_words_of
 from voxgauge.report.html import REPORT_PAGE
 from voxgauge.report.terminal import say
 from voxgauge.stats.results import Results
-from voxgauge.text import Step
 
 
 def print_clip(run: Results, console: Console) -> None:
@@ -15,8 +14,7 @@ def print_clip(run: Results, console: Console) -> None:
     state = f"{score.measurement.duration:.1f} s" if score.status == "ok" else "failed"
     say(console, f"{score.item.id}: {state}, {run.setup.protocol_name} protocol", style="bold")
     say(console, *(f"! {label}" for label in (*run.labels, *run.notes)), style="yellow")
-    shown = (column for column in run.columns if column.headline or column.on_items)
-    values = ((column, score.values.get(column.name)) for column in shown)
+    values = ((column, score.values.get(column.name)) for column in run.setup.clip_columns)
     say(
         console,
         ", ".join(f"{c.title} {c.format(value)}" for c, value in values if value is not None),
@@ -28,8 +26,7 @@ def print_clip(run: Results, console: Console) -> None:
             style="red",
         )
     elif score.alignment:
-        steps = tuple(Step(*step[:4]) for step in score.alignment)
-        for line in alignment_lines(steps, console.width):
+        for line in alignment_lines(score.alignment, console.width):
             console.print(line)
     console.print()
     if score.status == "ok":

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from decimal import ROUND_UP, Context
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,7 +12,6 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from voxgauge.files import write_together
-from voxgauge.records.setup import Column
 from voxgauge.report.comparison_json import comparison_json
 from voxgauge.report.documents import MARKS, latex, markdown
 from voxgauge.report.html import COMPARISON_PAGE, render_comparison
@@ -33,31 +31,18 @@ _TIED = "*"  # as bold is lost in a pipe or a log
 _SHORT = 6  # rows, which fit a screen at two lines each
 
 
-class _Way(NamedTuple):
-    """Of showing intervals."""
-
+class _IntervalStyle(NamedTuple):
     legend: str
-    ends: str = ""  # a template, or else ± with so many digits
-    digits: int = 0
-    headlines_only: bool = False
+    template: str = ""  # for the two ends
 
-    def shown(self, entry: Entry, metric: Column) -> str:
-        if not entry.low or (self.headlines_only and not metric.headline):
-            return ""
-        if not self.digits:
-            return self.ends.format(entry.low, entry.high)
-        farther = max(entry.below, entry.above, key=float)
-        reach = Context(self.digits, ROUND_UP).create_decimal(farther)
-        return "±" + (f"{reach:f}".removeprefix("0") if reach else "0")
+    def shown(self, entry: Entry) -> str:
+        return self.template.format(entry.low, entry.high) if entry.low else ""
 
 
-_BENEATH = _Way("95% intervals beneath", "\n{}-{}")
-_WAYS = (  # the roomiest first
-    _Way("95% intervals in brackets", " ({} to {})"),
-    _BENEATH,
-    *(_Way("± covers the 95% interval", digits=digits) for digits in (2, 1)),
-    _Way("± covers the 95% interval", digits=1, headlines_only=True),
-    _Way("Intervals need a wider terminal"),
+_STYLES = (  # the widest first
+    _IntervalStyle("The 95% intervals are in brackets", " ({} to {})"),
+    _IntervalStyle("The 95% intervals are under the figures", "\n{}-{}"),
+    _IntervalStyle("The 95% intervals are in comparison.html, or in a wider terminal"),
 )
 
 
@@ -83,7 +68,8 @@ def print_comparison(
         console.out("\n".join(lines), highlight=False)
         return
     boards = [("", comparison.leaderboard), *(group_boards(comparison) if groups else ())]
-    ways = [way for way in _WAYS if way is not _BENEATH or len(comparison.names) < _SHORT]
+    is_short = len(comparison.names) < _SHORT
+    ways = [way for way in _STYLES if is_short or "\n" not in way.template]
     way = next((way for way in ways if all(_fits(b, way, console) for _, b in boards)), ways[-1])
     say(console, comparison.verdict, "", style="bold")
     console.print(_board(comparison.leaderboard, way))
@@ -101,7 +87,7 @@ def print_comparison(
         console.print(plain(f"With compare, {more}--pairs tests each pair.", "dim"))
 
 
-def _columns(board: Board, way: _Way) -> Iterator[tuple[Text, Sequence[Text]]]:
+def _columns(board: Board, way: _IntervalStyle) -> Iterator[tuple[Text, Sequence[Text]]]:
     """Each column's heading and cells."""
     lines = lines_of(board)
     yield plain("System"), [plain(line.name) for line in lines]
@@ -109,7 +95,7 @@ def _columns(board: Board, way: _Way) -> Iterator[tuple[Text, Sequence[Text]]]:
         entries = [line.entries[at] for line in lines]
         marks = [_TIED * entry.bold + MARKS[entry.change] for entry in entries]
         cells = [
-            plain(mark + entry.value, "bold" * entry.bold) + Text(way.shown(entry, metric), "dim")
+            plain(mark + entry.value, "bold" * entry.bold) + Text(way.shown(entry), "dim")
             for entry, mark in zip(entries, marks, strict=True)
         ]
         room, unit = (
@@ -122,12 +108,12 @@ def _columns(board: Board, way: _Way) -> Iterator[tuple[Text, Sequence[Text]]]:
         yield Text("\n").join(map(plain, heading)), cells
 
 
-def _fits(board: Board, way: _Way, console: Console) -> bool:
+def _fits(board: Board, way: _IntervalStyle, console: Console) -> bool:
     roomy = console.options.update_width(console.width + 1)
     return console.measure(_board(board, way), options=roomy).maximum <= console.width
 
 
-def _board(board: Board, way: _Way) -> RichTable:
+def _board(board: Board, way: _IntervalStyle) -> RichTable:
     table = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
     headings, columns = zip(*_columns(board, way), strict=True)
     table.add_column(headings[0], overflow="fold")

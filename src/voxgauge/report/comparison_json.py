@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from voxgauge.records.setup import CUSTOM
 from voxgauge.report.summary_json import takes_json
 from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.intervals import ALPHA, POWER
@@ -31,7 +32,11 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
         "n_items": comparison.n_items,
         "alpha": ALPHA,
         "power": POWER,
+        "test": "paired randomisation over texts, two-sided",
         "correction": "holm",
+        "corrected_over": "the systems, for each metric alone",
+        "smallest_difference": {m.heading: m.smallest_difference for m in comparison.metrics},
+        "decides": [metric.heading for metric in comparison.metrics if metric.decides],
         "verdicts": comparison.verdicts,
         "notes": comparison.notes,
         "runs": [
@@ -39,7 +44,8 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
                 "name": name,
                 "folder": run.folder and str(run.folder),
                 "labels": run.labels,
-                "n_failed": int(comparison.trial.sides[name].failed.sum()),
+                "n_failed": int(comparison.failed[name].sum()),
+                "n_severely_damaged": comparison.severe[name],
                 "values": {m.heading: comparison.values[m.name][at] for m in comparison.metrics},
             }
             for at, (name, run) in enumerate(
@@ -49,7 +55,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
         "differences": [
             {
                 "metric": d.metric.heading,
-                "average": "pooled" if d.metric.pooled else "mean",
+                "average": CUSTOM if callable(d.metric.aggregate) else d.metric.aggregate,
                 "first": d.first,
                 "second": d.second,
                 "n": d.n,
@@ -63,11 +69,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
                 "better": d.better,
                 "verdict": d.verdict,
                 "detectable_gap": d.detectable_gap,
-                "groups": [
-                    {key: value for key, value in g._asdict().items() if key != "p_second_worse"}
-                    for g in d.groups
-                    if g.better
-                ],
+                "groups": [group._asdict() for group in d.groups],
             }
             for d in comparison.differences
         ],

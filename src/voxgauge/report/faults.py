@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from voxgauge.records.scores import ItemScore, Step, Time
+from voxgauge.alignment import Step
+from voxgauge.records.scores import ItemScore, Time
 from voxgauge.text.normalise import join_words
 
 _QUOTED = 40  # characters

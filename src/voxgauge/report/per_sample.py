@@ -64,7 +64,7 @@ def _columns(run: Results) -> dict[str, Reader]:
     for name in ("subset", "voice_id", "lang", "text", "text_normalized"):
         columns[name] = attrgetter(f"item.{name}")
     columns |= {f"transcript_{label}": _transcript(label, "measurement") for label in labels}
-    columns |= {column.heading: _cell(column.name) for column in run.columns}
+    columns |= {column.heading: _cell(column.name) for column in run.columns if column.per_clip}
     columns |= {name: _cell(name) for metric in setup.metrics for name in metric.cells}
     if setup.human:
         columns |= {f"human_transcript_{label}": _transcript(label, "human") for label in labels}

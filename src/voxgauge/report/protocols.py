@@ -5,6 +5,7 @@ from typing import Any
 
 from rich.console import Console
 
+from voxgauge.metrics.base import ModelMetric
 from voxgauge.metrics.registry import check_tables, named
 from voxgauge.models import registry
 from voxgauge.models.interfaces import ModelSpec
@@ -31,6 +32,8 @@ def print_protocols(
 def _models(protocol: Protocol, languages: Sequence[str]) -> Iterator[tuple[str, ModelSpec[Any]]]:
     check_tables(protocol)
     for metric in (named(name, protocol) for name in protocol.metrics):
+        if not isinstance(metric, ModelMetric):
+            continue
         for name, only_for in metric.listed_models(languages).items():
             job = f"{metric.name} ({only_for})" if only_for else metric.name
-            yield job, registry.find(metric.kind or "asr", name)
+            yield job, registry.find(metric.kind, name)

@@ -56,7 +56,7 @@ def summary_json(run: Results) -> str:
         **{
             column.heading: _share(summary.overall.figures[column.name])
             for column in run.columns
-            if column.unit == "%" and column.limits == (0, 1)
+            if column.unit == "%" and column.limits == (0, 1) and column.per_clip
         },
     }
     return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
@@ -74,6 +74,8 @@ def takes_json(takes: Takes, columns: Sequence[Column]) -> dict[str, Any]:
 
 
 def _figure_keys(metric: Column, figure: Figure) -> dict[str, Any]:
+    if not metric.per_clip:
+        return {metric.heading: figure.value, f"{metric.heading}_ci": figure.interval}
     keys: dict[str, Any] = {
         "mean": figure.mean,
         "median": figure.median,

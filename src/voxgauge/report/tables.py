@@ -8,10 +8,10 @@ from voxgauge.report.terminal import Table
 from voxgauge.report.wording import gap, p_value, signed, signed_interval, takes_lines, verdict
 from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.differences import Difference
-from voxgauge.stats.figures import failures_in
+from voxgauge.stats.figures import failure_count
 from voxgauge.stats.leaderboard import Board, Cell, Row
-from voxgauge.stats.phrases import counted
-from voxgauge.stats.verdicts import distinct_losses
+from voxgauge.stats.verdicts import by_system_and_group
+from voxgauge.wording import counted
 
 _LISTED = 3  # groups under a table
 
@@ -82,10 +82,10 @@ def _heard(board: Board) -> str:
 
 def remarks(comparison: Comparison) -> Iterator[str]:
     """What stands under the leaderboard."""
-    counts = ((name, failures_in(side.failed)) for name, side in comparison.trial.sides.items())
+    counts = ((name, failure_count(failed)) for name, failed in comparison.failed.items())
     if failures := [f"In {name}, {count}." for name, count in counts if count]:
         yield " ".join(failures)
-    losses = distinct_losses(comparison.regressions)
+    losses = [first for first, *_ in by_system_and_group(comparison.regressions)]
     yield from (f"{loss}." for loss in losses[:_LISTED])
     if more := losses[_LISTED:]:
         yield f"comparison.json has {counted(len(more), 'more such regression')}."

@@ -12,7 +12,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from voxgauge.records.scores import ItemScore
-from voxgauge.records.setup import Column, Spread
+from voxgauge.records.setup import WER, Column, Spread
 from voxgauge.report.controls import harmless
 from voxgauge.report.faults import defects_of, wrong_words_of
 from voxgauge.report.ranking import worst_first
@@ -25,11 +25,11 @@ from voxgauge.report.wording import (
     takes_lines,
     where_it_breaks,
 )
-from voxgauge.stats.figures import Figure, failure_count
-from voxgauge.stats.phrases import counted, in_words
+from voxgauge.stats.figures import Figure, failed, failure_count
 from voxgauge.stats.results import Results
 from voxgauge.stats.summary import GroupSummary
 from voxgauge.stats.takes import causes_of
+from voxgauge.wording import counted, in_words
 
 _FILE_WIDTH = 120
 _GUTTER, _NAME_WIDTH = 3, 24  # between columns; and of a first one, before it may fold
@@ -107,12 +107,12 @@ def heading(run: Results) -> str:
     source = "" if run.setup.benchmark == run.name else f" from {run.setup.benchmark}"
     title = f"{run.name}: {count}{source}, {run.setup.protocol_name} protocol"
     title += f", on {run.setup.device}" if run.setup.device else ""
-    return "; ".join(filter(None, [title, failure_count(run.items)]))
+    return "; ".join(filter(None, [title, failure_count(failed(run.items))]))
 
 
 def tables(run: Results) -> Iterator[Table]:
     """The headline figures come first."""
-    measured = [c for c in run.columns if run.summary.overall.figures[c.name].n and not c.same_as]
+    measured = [c for c in run.columns if run.summary.overall.figures[c.name].n]
     headlines = [column for column in run.columns if column.headline]
     leading = [m for c in headlines for m in (c, *(h for h in measured if h.beside == c.name))]
     yield _overall(run, leading or measured)
@@ -165,7 +165,7 @@ def _overall(run: Results, columns: Sequence[Column]) -> Table:
             metric.format(figure.value),
             " to ".join(map(metric.format, figure.interval or ())),
             _other_average(metric, figure),
-            metric.format(figure.median),
+            metric.format(figure.median) if metric.per_clip else "",
             str(figure.n_missing or ""),
         ]
         for metric in columns
@@ -173,8 +173,6 @@ def _overall(run: Results, columns: Sequence[Column]) -> Table:
     ]
     header = ["", "value", "95% interval", "also", "median", "missing"]
     used = [at for at in range(len(header)) if any(row[at] for row in rows)]
-    if any(column.capped and not column.pooled for column in run.columns):
-        header[3] = "also, uncapped"
     return Table([header[at] for at in used], [[row[at] for at in used] for row in rows])
 
 
@@ -187,8 +185,7 @@ def _other_average(metric: Column, figure: Figure) -> str:
 
 def _findings(run: Results) -> Iterator[str]:
     summary = run.summary
-    rates = [column for column in run.columns if column.is_main_rate]
-    for counts in filter(None, (summary.overall.figures[rate.name].counts for rate in rates)):
+    if (wer := summary.overall.figures.get(WER)) and (counts := wer.counts):
         yield (
             f"Errors: {counts.substitutions} substituted, {counts.deletions} deleted, "
             f"{counts.insertions} inserted, of {counts.length} words."
@@ -216,28 +213,27 @@ def _findings(run: Results) -> Iterator[str]:
     if blame := [f"{summary.blame[k]} {says}" for k, says in BLAME.items() if k in summary.blame]:
         yield f"Wrong words: {', '.join(blame)}."
     for column in run.columns:
-        if column.scale:
-            scale = "; ".join(_spread(*pair) for pair in column.scale.items())
+        if spreads := run.setup.scales.get(column.name):
+            scale = "; ".join(_spread(*pair) for pair in spreads.items())
             yield f"{column.title}, for scale: {scale}."
 
 
 def _worst_clips(run: Results) -> Iterator[str]:
     worst = worst_first(run.items, run.columns)[:_WORST_CLIPS]
-    faulty = [score for score in worst if causes_of(score, run.columns)]
+    faulty = [score for score in worst if causes_of(score)]
     yield from ["Worst clips:"] * bool(faulty)
     for score in faulty:
         take = f" in take {score.item.take}" if score.item.take else ""
-        yield f"  {score.item.id}{take}{_faults(score, run.columns)}"
+        yield f"  {score.item.id}{take}{_faults(score)}"
 
 
-def _faults(score: ItemScore, columns: Sequence[Column]) -> str:
+def _faults(score: ItemScore) -> str:
     if score.status != "ok":
         return f": {score.status}"
-    rates = ((c, score.values.get(c.name)) for c in columns if c.is_main_rate)
-    wrong = (f" ({rate.title} {value:.0%})" for rate, value in rates if value)
+    wrong = f" (WER {score.wer:.0%})" if score.wer else ""
     faults = [*dict.fromkeys(defects_of(score)), *wrong_words_of(score)]
     more = [f"{len(faults) - _FAULTS} more"] * (len(faults) > _FAULTS)
-    return f"{''.join(wrong)}: {'; '.join([*faults[:_FAULTS], *more])}"
+    return f"{wrong}: {'; '.join([*faults[:_FAULTS], *more])}"
 
 
 def _spread(title: str, spread: Spread) -> str:

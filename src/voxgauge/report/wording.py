@@ -2,23 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from voxgauge.records.setup import Column
 from voxgauge.stats.differences import Difference
-from voxgauge.stats.figures import DEFECTIVE, Figure
+from voxgauge.stats.figures import Figure
 from voxgauge.stats.intervals import POWER
-from voxgauge.stats.phrases import counted, in_words, mid_sentence
 from voxgauge.stats.results import Results
-from voxgauge.stats.subsets import weak_subsets
+from voxgauge.stats.subsets import failing_subsets
 from voxgauge.stats.summary import GroupSummary
 from voxgauge.stats.takes import Failing, Takes, causes_of
+from voxgauge.wording import counted, in_words, mid_sentence
 
 METHOD = (
-    "The verdicts are about these texts in these voices. "
-    "Each difference is the second run minus the first, for rates in percentage points. "
-    "p is corrected for the number of comparisons (Holm), and the intervals are not. "
-    f"A true gap of the detectable size would be found about {POWER:.0%} of the time."
+    "Each difference is the second run minus the first; for rates it is in percentage points. "
+    "p comes from a paired randomisation test over texts, with Holm's correction over the systems. "
+    "The intervals have no correction. "
+    f"A true gap of the detectable size would be found about {POWER:.0%} of the time. "
+    "The results hold for other texts in these voices."
 )
 BLAME = {
     "all": "missed by every recogniser",
@@ -73,15 +74,15 @@ def signed_interval(difference: Difference) -> str:
 
 
 def verdict(difference: Difference) -> str:
-    """With the reason, where the interval alone would suggest another."""
-    shown = difference.metric.decimals + (difference.metric.unit == "%")
-    low, high = (round(end, shown) for end in difference.interval or (0, 0))
-    is_apart = low > 0 or high < 0
-    if difference.verdict == "no clear difference" and is_apart:
-        return f"leans to {difference.ranked[0]}, but could be chance among these tests"
-    if difference.better and difference.interval and not is_apart:
-        return f"{difference.verdict}, item by item; by how much is unsure"
-    return difference.verdict
+    """Return the verdict on one difference, with the reason if its interval suggests another."""
+    metric = difference.metric
+    decimals = metric.decimals + 1 if metric.unit == "%" else metric.decimals
+    low, high = (round(end, decimals) for end in difference.interval or (0, 0))
+    if difference.verdict != "no clear difference" or low <= 0 <= high:
+        return difference.verdict
+    if abs(difference.difference) < metric.smallest_difference:
+        return f"too small to matter (under {metric.format(metric.smallest_difference)})"
+    return f"leans to {difference.leader}, but could be chance"
 
 
 def p_value(difference: Difference) -> str:
@@ -98,10 +99,10 @@ def gap(difference: Difference) -> str:
 
 def run_verdict(run: Results) -> str:
     """One sentence: how many clips have something wrong, and what."""
-    found = [causes for score in run.items if (causes := causes_of(score, run.columns))]
+    found = [causes for score in run.items if (causes := causes_of(score))]
     clips = counted(len(run.items), "clip")
     if not found:
-        heard = any(column.is_main_rate for column in run.columns)
+        heard = bool(run.setup.recognisers)
         return f"No {'wrong word or ' * heard}defect was found in {clips}."
     tally = Counter(cause for causes in found for cause in causes).most_common()
     kinds = [f"{cause} in {count:,}" for cause, count in tally]
@@ -111,37 +112,18 @@ def run_verdict(run: Results) -> str:
 
 
 def where_it_breaks(run: Results) -> str:
-    """One line; empty unless the run has several subsets."""
-    names = {score.item.subset for score in run.items}
-    if len(names) < 2:
-        return ""
-    rates = [column for column in run.columns if column.is_main_rate]
-    weak = weak_subsets(run.items, [*rates, DEFECTIVE])
-    others = _below_par(run, {weakness.subset for weakness in weak})[:_KINDS]
-    weakest = f"weakest {'are' if len(others) > 1 else 'is'} {in_words(others)}" if others else ""
-    if not weak:
-        none = f"None of the {len(names)} subsets is clearly worse than the rest"
-        return f"{none}{weakest and '; the '}{weakest}."
-    listed = in_words([_in_subset(*weakness) for weakness in weak], 2 * _LISTED)
-    then = f"; perhaps also on {in_words(others)}" if others else ""
-    return f"Breaks on {len(weak)} of {len(names)} subsets: {listed}{then}."
-
-
-def _below_par(run: Results, named: Collection[str]) -> list[str]:
-    """Subsets worse than the whole run, on the first headline that varies. The worst first."""
+    """Name the subsets on which the system fails. Empty unless the run has several subsets."""
     groups = run.summary.groups.get("subset", {})
-    for column in (column for column in run.columns if column.headline):
-        overall, sign = run.value(column.name) or 0, column.sign
-        values = ((name, group.figures[column.name].value) for name, group in groups.items())
-        worse = {n: v for n, v in values if v is not None and round(sign * (v - overall), 6) > 0}
-        if worse:
-            order = sorted(worse.keys() - named, key=lambda name: (-sign * worse[name], name))
-            return [_in_subset(name, column, worse[name]) for name in order]
-    return []
-
-
-def _in_subset(name: str, column: Column, value: float) -> str:
-    return f"{name} ({mid_sentence(column.title)} {column.format(value)})"
+    if len(groups) < 2:
+        return ""
+    failing = failing_subsets(run)
+    if not failing:
+        return f"None of the {len(groups)} subsets is clearly worse than the best ones."
+    listed = [
+        f"{name} ({mid_sentence(column.title)} {column.format(value)})"
+        for name, (column, value) in failing.items()
+    ]
+    return f"Breaks on {len(failing)} of {len(groups)} subsets: {in_words(listed, 2 * _LISTED)}."
 
 
 def takes_lines(takes: Takes, columns: Sequence[Column]) -> list[str]:

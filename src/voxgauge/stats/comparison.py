@@ -1,7 +1,6 @@
-"""Which of several runs is best, and whether really so, judged on the same items."""
+"""Which of several runs is best, and whether it really is, judged on the same items."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -9,20 +8,31 @@ from itertools import combinations
 import numpy as np
 
 from voxgauge.errors import InputError
+from voxgauge.records.agreement import Agreement, agree
+from voxgauge.records.choices import compared_columns
+from voxgauge.records.names import distinct_names, numbered_names, steps_of
+from voxgauge.records.pairing import Paired, pair
 from voxgauge.records.scores import ItemScore
-from voxgauge.records.setup import Column
-from voxgauge.stats.agreement import Agreement, agree
-from voxgauge.stats.checkpoints import steps_of
-from voxgauge.stats.differences import Difference, Trial
-from voxgauge.stats.figures import DEFECTIVE, Series, aggregate, failed
-from voxgauge.stats.intervals import MIN_TEXTS, clusters_of
-from voxgauge.stats.leaderboard import Board, Ranking, Regression
-from voxgauge.stats.pairing import Paired, pair
-from voxgauge.stats.phrases import counted, in_words
+from voxgauge.records.setup import CUSTOM, DEFECTIVE, WER, Column
+from voxgauge.stats.contest import Contest, Outcomes, Sample
+from voxgauge.stats.differences import (
+    Difference,
+    GroupDifference,
+    difference_interval,
+    uncertainty_of,
+)
+from voxgauge.stats.figures import Series, failed, figures, is_defective
+from voxgauge.stats.groups import Group, Regression, find_regressions, peers_of, tested_groups
+from voxgauge.stats.intervals import ALPHA, MIN_TEXTS, POWER, Clusters, Labels, Mask, clusters_of
+from voxgauge.stats.leaderboard import HUMAN_ROW, Board, Cell, Row, cell_of, ranked
 from voxgauge.stats.results import Results
-from voxgauge.stats.significance import Side, groups_of
+from voxgauge.stats.severe import SevereRule
+from voxgauge.stats.summary import NO_GROUP, group_of
 from voxgauge.stats.takes import Takes, takes_of
-from voxgauge.stats.verdicts import FEW_ITEMS, overall_verdict, pair_verdict
+from voxgauge.stats.verdicts import overall_verdict, pair_verdict
+from voxgauge.wording import counted, in_words
+
+_FEW_TEXTS = 30
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,10 +40,11 @@ class Comparison:
     compared: tuple[Results, ...]  # the runs, perhaps with only what a comparison shows
     names: tuple[str, ...]  # one for each run, all different
     baseline: str | None  # then the first run
-    input_notes: tuple[str, ...]  # on the runs and their items
+    primary: Column | None
     agreement: Agreement
     paired: Paired
-    trial: Trial
+    contest: Contest
+    severe_rule: SevereRule
 
     @cached_property
     def runs(self) -> tuple[Results, ...]:
@@ -41,104 +52,255 @@ class Comparison:
 
     @property
     def metrics(self) -> tuple[Column, ...]:
-        return self.trial.metrics
-
-    @property
-    def primary(self) -> Column | None:
-        return self.trial.primary
+        return self.contest.columns
 
     @property
     def signature(self) -> str:
-        """Of what was compared."""
+        """The signature of what was compared."""
         return replace(self.compared[0].setup, metrics=self.agreement.metrics).signature
 
     @property
     def n_items(self) -> int:
         return len(self.paired.items)
 
+    @property
+    def n_texts(self) -> int:
+        return int(self.contest.clusters.texts.max()) + 1
+
     @cached_property
     def items(self) -> tuple[tuple[ItemScore, ...], ...]:
-        """Each item's score in each run: a row for each take."""
+        """Each item's score in each run, with a row for each take."""
         places = (place.tolist() for place in self.paired.places())
         runs = ([s[at] for at in p] for s, p in zip(self.paired.scores, places, strict=True))
         return tuple(zip(*runs, strict=True))
 
     @cached_property
-    def values(self) -> dict[str, tuple[float, ...]]:
-        """By metric name, one for each run."""
-        sides = [side.by_item for side in self.trial.sides.values()]
+    def failed(self) -> dict[str, Mask]:
+        """Which of each run's clips could not be scored."""
+        return {name: self.contest.samples[at].failed for at, name in enumerate(self.names)}
+
+    @cached_property
+    def severe(self) -> dict[str, float]:
+        """Each run's number of severely damaged clips."""
+        compared = {column.name for column in self.metrics}
+        flags = self.agreement.flags if DEFECTIVE.name in compared else ()
         return {
-            metric.name: tuple(aggregate(t[:, at], b[:, at]) or 0.0 for t, b in sides)
-            for at, metric in enumerate(self.metrics)
+            name: self.severe_rule.count(scores, by_wer=WER in compared, flags=flags)
+            for name, scores in self._scores.items()
         }
 
     @cached_property
-    def differences(self) -> tuple[Difference, ...]:
-        """Of every run from every other, or from the baseline."""
-        pairs = list(combinations(self.names, 2))
-        return self.trial.differences(pairs[: len(self.names) - 1] if self.baseline else pairs)
+    def collapsed(self) -> dict[str, float]:
+        """The same, for the runs that have too many beside the run with the fewest."""
+        fewest, rule = min(self.severe.values()), self.severe_rule
+        return {name: n for name, n in self.severe.items() if rule.is_too_many(n, fewest)}
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return self.contest.outcomes(self._all_items)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return tested_groups(self.paired.items, self._group_columns, self.contest)
+
+    @cached_property
+    def values(self) -> dict[str, tuple[float, ...]]:
+        """By column name, the figure of each run."""
+        return {
+            column.name: tuple((self.outcomes.badness[:, at] * column.sign).tolist())
+            for at, column in enumerate(self.metrics)
+        }
+
+    @cached_property
+    def pairs(self) -> dict[tuple[str, str], list[Difference]]:
+        """The differences of every run from every other, or from the baseline."""
+        return {
+            (self.names[a], self.names[b]): [
+                self._difference(a, b, at) for at in range(len(self.metrics))
+            ]
+            for a, b in combinations(range(len(self.names)), 2)
+            if a == 0 or not self.baseline
+        }
 
     @property
-    def pairs(self) -> dict[tuple[str, str], list[Difference]]:
-        pairs: dict[tuple[str, str], list[Difference]] = {}
-        for difference in self.differences:
-            pairs.setdefault((difference.first, difference.second), []).append(difference)
-        return pairs
+    def differences(self) -> tuple[Difference, ...]:
+        return tuple(difference for pair in self.pairs.values() for difference in pair)
 
     @cached_property
     def verdicts(self) -> tuple[str, ...]:
         """For each pair of runs: the result, the groups that go against it, and failed clips."""
-        lost = {name: side.failed for name, side in self.trial.sides.items()}
-        return tuple(pair_verdict(found, lost) for found in self.pairs.values())
+        return tuple(pair_verdict(differences, self.failed) for differences in self.pairs.values())
 
     @cached_property
     def verdict(self) -> str:
-        """One sentence: which system is best, and the main caveat."""
-        deciding = [self.primary] if self.primary else self.metrics
+        """Who leads, who is clearly behind and on what, and which way a tie leans."""
         partial = [n for n, run in zip(self.names, self.compared, strict=True) if run.setup.missing]
-        return overall_verdict(self.leaderboard, deciding, self.baseline, self.regressions, partial)
+        return overall_verdict(
+            self.leaderboard, self.primary, self.baseline, self.regressions, self.collapsed, partial
+        )
 
     @cached_property
-    def notes(self) -> tuple[str, ...]:
-        return (*self.input_notes, *filter(None, [self._ranking.diluted()]))
-
-    @property
     def leaderboard(self) -> Board:
-        return self._ranking.overall
+        board = self._board(self._all_items, self.outcomes)
+        rows = ranked(board.rows, self.metrics, self.primary, self.collapsed)
+        return board._replace(rows=tuple(rows))
 
     @cached_property
     def by_group(self) -> dict[str, dict[str, Board]]:
-        """By column, then by its value."""
-        boards = {column: self._ranking.by(column) for column in _group_columns(self.compared)}
-        return {column: found for column, found in boards.items() if found}
+        """By column, then by its value: a board whose rows are in the overall order."""
+        tested = {key: group.outcomes for group in self.groups for key in group.keys}
+        order = [row.name for row in self.leaderboard.rows]
+        boards: dict[str, dict[str, Board]] = {}
+        for column in self._group_columns:
+            values = np.array([group_of(item, column) for item in self.paired.items], dtype=object)
+            for value in sorted(set(values)) if len(set(values)) > 1 else ():
+                items = np.flatnonzero(values == value)
+                board = self._board(
+                    items, tested.get((column, value)) or self.contest.outcomes(items)
+                )
+                rows = tuple(sorted(board.rows, key=lambda row: order.index(row.name)))
+                boards.setdefault(column, {})[value or NO_GROUP] = board._replace(rows=rows)
+        return boards
 
     @cached_property
     def regressions(self) -> tuple[Regression, ...]:
-        return self._ranking.regressions()
+        """Those that the overall figures hide come first, and then those of the better systems."""
+        order = [row.name for row in self.leaderboard.rows]
+        losses = find_regressions(
+            self.names, self.contest, self.outcomes, self.groups, self._anchor
+        )
+        return tuple(sorted(losses, key=lambda r: (not r.against_overall, order.index(r.system))))
 
     @cached_property
     def steps(self) -> dict[str, float]:
         """Each run's number, in ascending order, if their names differ only by one."""
-        return {} if self.names == _numbered(self.compared) else steps_of(self.names)
+        return {} if self.names == numbered_names(self.compared) else steps_of(self.names)
 
     @cached_property
     def takes(self) -> dict[str, Takes]:
-        """Of the runs that have several."""
-        several = [n for n, scores in self._scores.items() if len(scores) > self.n_items]
-        found = {name: takes_of(self._scores[name], self.metrics) for name in several}
-        return {name: takes for name, takes in found.items() if takes}
+        """How the takes differ, for the runs that have several."""
+        several = [name for name, scores in self._scores.items() if len(scores) > self.n_items]
+        by_name = {name: takes_of(self._scores[name], self.metrics) for name in several}
+        return {name: takes for name, takes in by_name.items() if takes}
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(self._notes())
+
+    def _notes(self) -> Iterator[str]:
+        runs = dict(zip(self.names, self.compared, strict=True))
+        left_out = {name: len(runs[name].items) - len(kept) for name, kept in self._scores.items()}
+        if lost := [f"{counted(n, 'clip')} of {name}" for name, n in left_out.items() if n]:
+            shared = f"the {counted(self.n_items, 'item')} that all runs have in common"
+            yield f"Compared on {shared}, leaving out {in_words(lost)}."
+        yield from (f"Not compared: {line}." for line in self.agreement.left_out())
+        flags = self.agreement.flags
+        if flags and (others := {f for run in runs.values() for f in run.checked_flags} - flags):
+            yield f"The defect rate leaves out {in_words(sorted(others))}, which some runs lack."
+        for label in dict.fromkeys(label for run in runs.values() for label in run.labels):
+            labelled = [name for name, run in runs.items() if label in run.labels]
+            whose = "Every run" if len(labelled) == len(runs) > 2 else in_words(labelled)
+            yield f"{whose}: {label}"
+        yield from filter(None, [few_texts_note(self.n_texts)])
+        if self.n_texts < MIN_TEXTS:
+            yield f"There are no intervals, with fewer than {MIN_TEXTS} different texts."
 
     @property
     def _scores(self) -> dict[str, list[ItemScore]]:
         return dict(zip(self.names, self.paired.scores, strict=True))
 
-    @cached_property
-    def _ranking(self) -> Ranking:
-        against = self.differences if self.baseline else ()
-        among = self.trial.differences([*combinations(self.names, 2)]) if against else ()
-        floors = [[c for c in run.columns if c.beside] for run in self.compared]
-        return Ranking(
-            self.paired, self.trial, among or self.differences, against, floors, [*self.steps]
+    @property
+    def _all_items(self) -> Labels:
+        return np.arange(self.n_items)
+
+    @property
+    def _anchor(self) -> int | None:
+        """The number of the baseline, if there is one."""
+        return 0 if self.baseline else None
+
+    @property
+    def _group_columns(self) -> list[str]:
+        asked = (
+            c for run in self.compared for c in (*run.setup.layout.groups, *run.setup.group_by)
+        )
+        # A take is part of an item, and no group of items.
+        return [c for c in dict.fromkeys(["lang", "subset", *asked]) if "take" not in c.split("+")]
+
+    def _board(self, items: Labels, outcomes: Outcomes) -> Board:
+        rows = []
+        for system, (name, sample) in enumerate(zip(self.names, self.contest.samples, strict=True)):
+            clips = self.contest.clips(system, items)
+            clusters = Clusters(*(labels[sample.items[clips]] for labels in self.contest.clusters))
+            own = figures(clusters, [series.select(clips) for series in sample.series])
+            cells = {
+                column.name: cell_of(own[at], outcomes, system, at, self._anchor)
+                for at, column in enumerate(self.metrics)
+            }
+            rows.append(Row(name, cells, len(items), int(self.failed[name][clips].sum())))
+        tested = any(outcomes.can_test(*index) for index in np.ndindex(outcomes.gaps.shape))
+        return Board(self.metrics, len(items), tuple(rows), self._human_row(items), tested)
+
+    def _human_row(self, items: Labels) -> Row | None:
+        """Return the figures of the human recordings, from a run that has scored them."""
+        compared = {column.name for column in self.metrics}
+        for system in sorted(range(len(self.names)), key=self.names.__getitem__):
+            if columns := [c for c in self.compared[system].columns if c.beside in compared]:
+                first_takes = np.searchsorted(self.contest.samples[system].items, items)
+                scores = [self.paired.scores[system][clip] for clip in first_takes]
+                clusters = Clusters(*(labels[items] for labels in self.contest.clusters))
+                own = figures(clusters, [Series.of(column, scores) for column in columns])
+                cells = {
+                    c.beside: Cell(f.value, f.interval) for c, f in zip(columns, own, strict=True)
+                }
+                n = max(figure.n for figure in own)
+                return Row(HUMAN_ROW, cells, n) if n else None
+        return None
+
+    def _winner(
+        self, outcomes: Outcomes, a: int, b: int, at: int, times: int = 1
+    ) -> tuple[str | None, float]:
+        """Return the run that is clearly better, if one is, and the corrected p-value."""
+        better, worse = sorted((a, b), key=lambda s: (outcomes.badness[s, at], self.names[s]))
+        anchor, other = (a, b) if self.baseline else (better, worse)
+        is_clear = outcomes.beats(better, worse, at, anchor=anchor, times=times)
+        p = min(outcomes.p_corrected(anchor, other, at) * times, 1.0)
+        return self.names[better] if is_clear else None, p
+
+    def _difference(self, a: int, b: int, at: int) -> Difference:
+        column, outcomes, items = self.metrics[at], self.outcomes, self._all_items
+        groups = []
+        for group in self.groups:
+            if group.outcomes.p_value(a, b, at) < ALPHA:
+                winner, p = self._winner(
+                    group.outcomes, a, b, at, len(peers_of(group, self.groups))
+                )
+                old, new = (group.outcomes.badness[[a, b], at] * column.sign).tolist()
+                if winner:
+                    groups.append(
+                        GroupDifference(group.title, len(group.items), old, new, winner, p)
+                    )
+        winner, p_corrected = self._winner(outcomes, a, b, at)
+        is_tested, detectable = outcomes.can_test(a, b, at), 0.0
+        if is_tested and column.per_clip:
+            level = 1 - ALPHA / 2 / (len(self.names) - 1)
+            detectable = float(uncertainty_of(self.contest, a, b, at, items).margin(level, POWER))
+        old, new = self.values[column.name][a], self.values[column.name][b]
+        tested_values = self.contest.by_item[2:, :, :, at]
+        return Difference(
+            metric=column,
+            first=self.names[a],
+            second=self.names[b],
+            n=int(outcomes.n_texts[a, b, at]),
+            first_value=old,
+            second_value=new,
+            difference=new - old,
+            interval=difference_interval(self.contest, a, b, at, items),
+            p_value=outcomes.p_value(a, b, at) if is_tested else None,
+            p_corrected=p_corrected if is_tested else None,
+            better=winner,
+            detectable_gap=max(detectable, column.smallest_difference) if detectable else None,
+            identical=old == new and np.array_equal(tested_values[..., a], tested_values[..., b]),
+            groups=tuple(groups),
         )
 
     def __repr__(self) -> str:
@@ -150,104 +312,59 @@ def compare_runs(
     *,
     baseline: Results | None = None,
     primary: str | None = None,
+    metrics: Sequence[str] = (),
     common: bool = False,
+    severe_rule: SevereRule = SevereRule(),  # noqa: B008 (it is frozen)
 ) -> Comparison:
-    """It takes the same items, or with `common` some, and a metric whose signatures agree."""
+    """Compare runs of the same items or, with `common`, on the items that they share."""
     if baseline is not None:
         runs = [baseline, *(run for run in runs if run is not baseline)]
     if len(runs) < 2:
         raise InputError(f"A comparison needs two runs or more, not {len(runs)}.")
-    names = _distinct_names(runs)
+    names = distinct_names(runs)
     by_name = dict(zip(names, runs, strict=True))
     agreement = agree({name: run.setup for name, run in by_name.items()})
+    checked = agreement.flags.intersection(*(run.checked_flags for run in runs))
+    agreement = agreement._replace(flags=checked)
     references = {metric.reference for metric in agreement.metrics} - {""}
     paired = pair({name: run.items for name, run in by_name.items()}, references, common=common)
 
-    flags = {flag for metric in agreement.metrics for flag in metric.flags}
-    metrics = [column for metric in agreement.metrics for column in metric.columns if column.tested]
-    metrics += [DEFECTIVE] if flags else []
-    ratios = {
-        m: [Series.of(m, scores, flags).ratios() for scores in paired.scores] for m in metrics
-    }
-    metrics = [m for m, found in ratios.items() if all(part.any() for _, part in found)]
-    if not metrics:
+    table: list[list[Series]] = []  # columns x runs
+    for column in compared_columns(agreement.metrics, metrics, primary):
+        if column.aggregate == CUSTOM:
+            raise InputError(
+                f"Comparing on {column.title} needs the plug-in that measured it, in the same "
+                "version. Install it, or name the other metrics with --metrics."
+            )
+        if column is DEFECTIVE:
+            flagged = ([is_defective(score, checked) for score in run] for run in paired.scores)
+            row = [Series.of_values(column, values) for values in flagged]
+        else:
+            row = [Series.of(column, scores) for scores in paired.scores]
+        if all(series.value() is not None for series in row):
+            table.append(row)
+        elif metrics or (primary and not table):
+            raise InputError(f"Cannot compare on {column.title}: a run has no value for it.")
+    columns = tuple(row[0].column for row in table)
+    if not any(column.decides for column in columns):
         raise InputError(f"Cannot compare {in_words(names)}: no metric has a value in each.")
-    chosen = named_metric(primary, metrics) if primary else None
-    metrics.sort(key=lambda metric: metric is not chosen)
-    sides = {}
-    for at, name in enumerate(names):
-        tops, bottoms = map(np.column_stack, zip(*(ratios[m][at] for m in metrics), strict=True))
-        sides[name] = Side((tops, bottoms), failed(paired.scores[at]), paired.takes[at])
-    groups = groups_of(paired.items, _group_columns(runs))
+    samples = [
+        Sample([row[at] for row in table], np.arange(len(takes)).repeat(takes), failed(scores))
+        for at, (scores, takes) in enumerate(zip(paired.scores, paired.takes, strict=True))
+    ]
     return Comparison(
         compared=tuple(runs),
         names=names,
         baseline=None if baseline is None else names[0],
-        input_notes=tuple(_notes(by_name, agreement, paired, common)),
+        primary=columns[0] if primary else None,
         agreement=agreement,
         paired=paired,
-        trial=Trial(sides, tuple(metrics), chosen, clusters_of(paired.items), groups),
+        contest=Contest(columns, samples, clusters_of(paired.items)),
+        severe_rule=severe_rule,
     )
 
 
-def named_metric(name: str, metrics: Sequence[Column]) -> Column:
-    for metric in metrics:
-        if name.strip().lower() in (metric.name, metric.heading):
-            return metric
-    choices = ", ".join(metric.heading for metric in metrics)
-    raise InputError(f"--primary {name}: the runs are not compared on it. Choose from {choices}.")
-
-
-def few_items_note(n_items: int) -> str | None:
-    if n_items >= FEW_ITEMS:
+def few_texts_note(n_texts: int) -> str | None:
+    if n_texts >= _FEW_TEXTS:
         return None
-    items = counted(n_items, "item")
-    return f"{items} can show only large gaps: finding no difference says little."
-
-
-def _group_columns(runs: Sequence[Results]) -> list[str]:
-    asked = (column for run in runs for column in (*run.setup.layout.groups, *run.setup.group_by))
-    # A take is part of an item, and no group of items.
-    return [c for c in dict.fromkeys(["lang", "subset", *asked]) if "take" not in c.split("+")]
-
-
-def _notes(
-    runs: Mapping[str, Results], agreement: Agreement, paired: Paired, common: bool
-) -> Iterator[str]:
-    n_items = len(paired.items)
-    if common:
-        lost = [
-            f"{counted(count, 'clip')} of {name}"
-            for (name, run), kept in zip(runs.items(), paired.scores, strict=True)
-            if (count := len(run.items) - len(kept))
-        ]
-        left_out = f", leaving out {in_words(lost)}" if lost else ""
-        yield f"Compared on the {counted(n_items, 'item')} that all runs have in common{left_out}."
-    yield from (f"Not compared: {line}." for line in agreement.left_out())
-    counted_flags = {flag for metric in agreement.metrics for flag in metric.flags}
-    if counted_flags and any(set(run.setup.flags) - counted_flags for run in runs.values()):
-        yield f"The defect rate counts only {in_words([*sorted(counted_flags), 'failed clips'])}."
-    for label in dict.fromkeys(label for run in runs.values() for label in run.labels):
-        labelled = [name for name, run in runs.items() if label in run.labels]
-        yield f"{'Every run' if len(labelled) == len(runs) > 2 else in_words(labelled)}: {label}"
-    yield from filter(None, [few_items_note(n_items)])
-    if len({item.text or item.id for item in paired.items}) < MIN_TEXTS:
-        yield f"There are no intervals, with fewer than {MIN_TEXTS} different texts."
-
-
-def _distinct_names(runs: Sequence[Results]) -> tuple[str, ...]:
-    """Runs of one name are told apart by their folders, or else by their order."""
-    names = [run.name for run in runs]
-    folders = [run.folder.absolute().parts if run.folder else () for run in runs]
-    for name, count in Counter(names).items():
-        if count > 1:
-            alike = [at for at, run in enumerate(runs) if run.name == name]
-            parts = zip(*(reversed(folders[at]) for at in alike), strict=False)
-            marks = next((part for part in parts if len(set(part)) == count), None)
-            for number, at in enumerate(alike):
-                names[at] = f"{name} ({marks[number] if marks else number + 1})"
-    return tuple(names) if len(set(names)) == len(names) else _numbered(runs)
-
-
-def _numbered(runs: Sequence[Results]) -> tuple[str, ...]:
-    return tuple(f"{run.name} ({at})" for at, run in enumerate(runs, 1))
+    return f"With {counted(n_texts, 'text')}, only large gaps can be found, so a tie says little."

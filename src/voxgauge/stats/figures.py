@@ -1,88 +1,94 @@
-"""From items' values to a figure. The summary, the gate and `compare` all aggregate here."""
+"""From clips' values to a figure. The summary, the gate and `compare` all aggregate here."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from voxgauge.records.scores import Counts, ItemScore
-from voxgauge.records.setup import Column
-from voxgauge.stats.intervals import Floats, Interval, Ratios, clusters_of, intervals
-from voxgauge.stats.phrases import counted
-
-Mask = NDArray[np.bool_]
-_NO_COUNTS = Counts(0, 0, 0, 0)
-
-
-def share_of_clips(name: str, title: str = "the share of clips") -> Column:
-    return Column(name, title, "%", "lower", (0, 1))
-
-
-DEFECTIVE = replace(
-    share_of_clips("defects", "Defect rate"),
-    tested=True,
-    about="The share of clips that have any defect, or could not be scored.",
+from voxgauge.alignment import ErrorCounts
+from voxgauge.records.aggregates import aggregate_statistics, statistics_of
+from voxgauge.records.scores import ItemScore
+from voxgauge.records.setup import DEFECTIVE, Column
+from voxgauge.stats.intervals import (
+    Clusters,
+    Floats,
+    Interval,
+    Labels,
+    Mask,
+    Ratios,
+    bootstrap_interval,
+    intervals,
+    percentile_interval,
 )
+from voxgauge.wording import counted
 
 
 @dataclass(frozen=True, slots=True)
 class Figure:
-    value: float | None  # the one that counts: pooled or the mean, as the protocol says
+    """One column's result for a set of clips."""
+
+    value: float | None  # the one that counts, such as the pooled rate or the mean
     interval: Interval | None  # 95%
-    mean: float | None
-    mean_interval: Interval | None
-    median: float | None
-    pooled: float | None
-    pooled_interval: Interval | None
-    counts: Counts | None
-    n: int  # items that have a value
+    n: int  # clips that have a value
     n_missing: int
     no_interval: str = ""  # why there is none
+    mean: float | None = None
+    mean_interval: Interval | None = None
+    median: float | None = None
+    pooled: float | None = None
+    pooled_interval: Interval | None = None
+    counts: ErrorCounts | None = None
 
 
-class Series(NamedTuple):
-    """One metric on each item."""
+@dataclass(frozen=True)
+class Series:
+    """One column on each clip."""
 
-    metric: Column
-    values: Floats  # NaN where there is none
-    counts: Sequence[Counts | None] = ()
+    column: Column
+    values: Floats  # NaN where there is none; without `column.per_clip`, the first statistic
+    statistics: Floats  # clips x the four counts of an error rate, or x an aggregate's statistics
 
     @classmethod
-    def of(
-        cls, metric: Column, scores: Sequence[ItemScore], flags: Collection[str] | None = None
-    ) -> Self:
-        if metric is DEFECTIVE:
-            found = [item_value(metric, score, flags) for score in scores]
-        else:  # the same, at half the cost
-            found = [score.values.get(metric.name) for score in scores]
-        values = np.array(found, dtype=float)
-        counts = [score.counts.get(metric.name) for score in scores] if metric.counted else ()
-        return cls(metric, values, counts)
+    def of(cls, column: Column, scores: Sequence[ItemScore]) -> Self:
+        if not column.per_clip:
+            statistics = statistics_of(column, scores)
+            return cls(column, statistics[:, 0], statistics)
+        if column.name == DEFECTIVE.name:
+            return cls.of_values(column, [is_defective(score) for score in scores])
+        series = cls.of_values(column, [score.values.get(column.name) for score in scores])
+        if not column.counted:
+            return series
+        counts = [count for s in scores for count in s.counts.get(column.name, (0, 0, 0, 0))]
+        return replace(series, statistics=np.array(counts, dtype=float).reshape(-1, 4))
 
-    def ratios(self, pooled: bool | None = None) -> Ratios:
-        """The numerators and denominators whose sums make the figure."""
-        if self.metric.counted and (self.metric.pooled if pooled is None else pooled):
-            cells = chain.from_iterable([counts or _NO_COUNTS for counts in self.counts])
-            table = np.fromiter(cells, float).reshape(-1, len(_NO_COUNTS))
-            return table[:, :-1].sum(axis=1), table[:, -1]
+    @classmethod
+    def of_values(cls, column: Column, values: Sequence[float | None] | Mask) -> Self:
+        return cls(column, np.array(values, dtype=float), np.empty((len(values), 0)))
+
+    def select(self, rows: Labels | Mask) -> "Series":
+        return Series(self.column, self.values[rows], self.statistics[rows])
+
+    def ratios(self, pooled: bool) -> Ratios:
+        """Return the numerators and denominators whose sums make the pooled rate or the mean."""
+        if pooled and self.column.counted:
+            return self.statistics[:, :-1].sum(axis=1), self.statistics[:, -1]
         return np.nan_to_num(self.values), np.isfinite(self.values).astype(float)
 
-
-def item_value(
-    metric: Column, score: ItemScore, flags: Collection[str] | None = None
-) -> float | None:
-    """`flags` are those that count as defects, if not all do."""
-    if metric is DEFECTIVE:
-        flagged = score.defects and (flags is None or any(d.name in flags for d in score.defects))
-        return float(bool(flagged) or score.status != "ok")
-    return score.values.get(metric.name)
+    def value(self) -> float | None:
+        """Return the figure of these clips, or None if none of them has a value."""
+        if self.column.per_clip:
+            return ratio_of_sums(*self.ratios(self.column.pooled))
+        return aggregate_statistics(self.column, self.statistics)
 
 
-def aggregate(tops: Floats, bottoms: Floats) -> float | None:
-    """The figure of `Series.ratios`, or None if no item has a value."""
+def is_defective(score: ItemScore, flags: Collection[str] | None = None) -> bool:
+    """Whether the clip failed or has a defect. `flags` are those that count, if not all do."""
+    is_flagged = any(flags is None or defect.name in flags for defect in score.defects)
+    return is_flagged or score.status != "ok"
+
+
+def ratio_of_sums(tops: Floats, bottoms: Floats) -> float | None:
     return float(tops.sum() / max(bottoms.sum(), 1)) if bottoms.any() or tops.any() else None
 
 
@@ -90,45 +96,55 @@ def failed(scores: Sequence[ItemScore]) -> Mask:
     return np.array([score.status != "ok" for score in scores])
 
 
-def failure_count(scores: Sequence[ItemScore]) -> str:
-    """What stands beside every verdict; empty if no clip failed."""
-    return failures_in(failed(scores))
+def failure_count(has_failed: Mask) -> str:
+    """Return the words that stand beside every verdict; empty if no clip failed."""
+    clips = counted(len(has_failed), "clip")
+    return f"{has_failed.sum():,} of {clips} failed" if has_failed.any() else ""
 
 
-def failures_in(lost: Mask) -> str:
-    return f"{lost.sum():,} of {counted(len(lost), 'clip')} failed" if lost.any() else ""
-
-
-def figures(scores: Sequence[ItemScore], columns: Sequence[Series]) -> list[Figure]:
-    # Each column twice: its mean, then its pooled rate.
-    ratios = [column.ratios(pooled) for column in columns for pooled in (False, True)]
+def figures(clusters: Clusters, all_series: Sequence[Series]) -> list[Figure]:
+    """Return each column's figure with its interval. `clusters` are those of the clips."""
+    # Each column is there twice: its mean, then its pooled rate.
+    ratios = [series.ratios(pooled) for series in all_series for pooled in (False, True)]
     tops, bottoms = (np.column_stack(part) for part in zip(*ratios, strict=True))
-    found = intervals(
-        clusters_of([score.item for score in scores]),
-        (tops, bottoms),
-        [column.metric for column in columns for _ in range(2)],
-        trials=bottoms[:, 1::2].repeat(2, axis=1),
+    columns = [series.column for series in all_series for _ in range(2)]
+    ends = intervals(clusters, (tops, bottoms), columns, bottoms[:, 1::2].repeat(2, axis=1))
+    return [
+        _figure(series, clusters, *ends[2 * at : 2 * at + 2])
+        for at, series in enumerate(all_series)
+    ]
+
+
+def _figure(
+    series: Series, clusters: Clusters, of_mean: Interval | str, of_pooled: Interval | str
+) -> Figure:
+    """Put a figure together. Each of the two intervals may be the reason that there is none."""
+    column, known = series.column, series.values[~np.isnan(series.values)]
+    if not len(known):
+        return Figure(None, None, 0, len(series.values))
+    if column.percentile:
+        ends = percentile_interval(clusters, series.values, column.percentile)
+    elif not column.per_clip:
+        ends = bootstrap_interval(clusters.texts, lambda rows: series.select(rows).value())
+    else:
+        ends = of_pooled if column.pooled else of_mean
+    figure = Figure(
+        value=series.value(),
+        interval=_if_any(ends),
+        n=len(known),
+        n_missing=len(series.values) - len(known),
+        no_interval=ends if isinstance(ends, str) else "",
     )
-    ends = [None if isinstance(interval, str) else interval for interval in found]
-    results = []
-    for at, (metric, values, counts) in zip(range(0, len(ratios), 2), columns, strict=True):
-        known, main = values[~np.isnan(values)], at + metric.pooled
-        has_counts = metric.counted and len(known)
-        results.append(
-            Figure(
-                value=aggregate(*ratios[main]),
-                interval=ends[main],
-                mean=aggregate(*ratios[at]),
-                mean_interval=ends[at],
-                median=float(np.median(known)) if len(known) else None,
-                pooled=aggregate(*ratios[at + 1]) if has_counts else None,
-                pooled_interval=ends[at + 1] if has_counts else None,
-                counts=Counts(*map(sum, zip(*filter(None, counts), strict=True)))
-                if has_counts
-                else None,
-                n=len(known),
-                n_missing=len(values) - len(known),
-                no_interval=str(found[main]) if len(known) and not ends[main] else "",
-            )
+    if column.per_clip:
+        mean, median = ratio_of_sums(*series.ratios(pooled=False)), float(np.median(known))
+        figure = replace(figure, mean=mean, mean_interval=_if_any(of_mean), median=median)
+    if column.counted:
+        counts = ErrorCounts(*series.statistics.sum(axis=0).astype(int).tolist())
+        figure = replace(
+            figure, pooled=counts.rate, pooled_interval=_if_any(of_pooled), counts=counts
         )
-    return results
+    return figure
+
+
+def _if_any(ends: Interval | str) -> Interval | None:
+    return None if isinstance(ends, str) else ends

@@ -9,7 +9,7 @@ interval (Fay and Feuer, Statistics in Medicine 16, 1997) for a rate or a durati
 Arrays are items x figures. A mean has denominators of 1, and a missing value is 0 over 0.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from voxgauge.records.setup import Column
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 Ratios = tuple[Floats, Floats]  # numerators and denominators
 
 ALPHA = 0.05
@@ -30,6 +31,7 @@ Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 MIN_TEXTS = 3
 # With three voices or fewer, t is 4.3 or more, and the interval would say nothing of these either.
 FEW_VOICES = 3
+_DRAWS = 1000
 _ROUNDING = 1e-10  # a spread below this is floating-point noise
 
 
@@ -108,6 +110,42 @@ def intervals(
             Interval(float(min(value, max(low, least))), float(max(value, min(high, most))))
         )
     return found
+
+
+def percentile_interval(clusters: Clusters, values: Floats, percentile: int) -> Interval | str:
+    """Return Woodruff's (1952) interval: that of the share of values below, read off the values."""
+    known = ~np.isnan(values)
+    values, clusters = values[known], Clusters(*(labels[known] for labels in clusters))
+    is_below = (values <= np.percentile(values, percentile)).astype(float)[:, None]
+    spread = _two_way(clusters, (is_below, np.ones_like(is_below)))
+    n_texts, error = float(spread.clusters[0]), float(spread.margin(1 - ALPHA / 2)[0]) / Z
+    low, high = _wilson(percentile / 100, error, len(values) if error else n_texts)
+    if n_texts < MIN_TEXTS or min(low, 1 - high) < 1 / (n_texts + 1):
+        return "too few different texts for this percentile"
+    return Interval(*np.quantile(values, [low, high], method="weibull").tolist())
+
+
+def bootstrap_interval(
+    texts: Labels, figure_of: Callable[[Labels], float | None]
+) -> Interval | str:
+    """Return the interval of any figure, by drawing texts again with replacement (Efron 1979).
+
+    `figure_of` takes row numbers. The interval is moved so that the draws' median lies on the
+    figure, because a distance between sets is larger on a draw that holds some texts twice.
+    """
+    numbers, texts = np.unique(texts, return_inverse=True)
+    rows, random = np.arange(len(texts)), np.random.default_rng(0)
+    if len(numbers) < MIN_TEXTS:
+        return f"fewer than {MIN_TEXTS} different texts"
+    if (value := figure_of(rows)) is None:
+        return "the metric's own function gives no figure"
+    times_drawn = (
+        np.bincount(random.integers(len(numbers), size=len(numbers)), minlength=len(numbers))
+        for _ in range(_DRAWS)
+    )
+    draws = np.array([figure_of(rows.repeat(times[texts])) for times in times_drawn], dtype=float)
+    low, middle, high = np.nanquantile(draws, [ALPHA / 2, 0.5, 1 - ALPHA / 2]).tolist()
+    return Interval(value + low - middle, value + high - middle)
 
 
 def difference_uncertainty(clusters: Clusters, first: Ratios, second: Ratios) -> Uncertainty:

@@ -1,11 +1,14 @@
 """A stored run with its figures: what the comparison, the gate and the views read."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
 from voxgauge.errors import InputError
+from voxgauge.records.choices import find_column
 from voxgauge.records.results import Record
 from voxgauge.records.setup import Column
+from voxgauge.stats.figures import Series
 from voxgauge.stats.summary import Summary, summarise
 from voxgauge.stats.takes import Takes, takes_of
 
@@ -59,7 +62,19 @@ class Results(Record):
     @cached_property
     def summary(self) -> Summary:
         group_by = dict.fromkeys([*self.setup.layout.groups, *self.setup.group_by])
-        return summarise(self.items, self.columns, list(self.setup.flags), list(group_by))
+        summary = summarise(self.items, self.columns, list(self.setup.flags), list(group_by))
+        overall = summary.overall.figures
+        for metric in self.setup.metrics:  # a plug-in that is gone has left its figures behind
+            for name, value in metric.custom_figures.items():
+                overall[name] = replace(overall[name], value=value)
+        return summary
+
+    @cached_property
+    def checked_flags(self) -> frozenset[str]:
+        """The defects that some clip was checked for."""
+        scored = {score.unchecked for score in self.items if score.status == "ok"}
+        never = set.intersection(*map(set, scored)) if scored else set()
+        return frozenset(self.setup.flags) - never
 
     @cached_property
     def takes(self) -> Takes | None:
@@ -68,8 +83,8 @@ class Results(Record):
 
     def value(self, name: str) -> float | None:
         """A column's overall figure, averaged as the protocol says."""
-        for column in self.columns:
-            if name in (column.name, column.heading):
-                return self.summary.overall.figures[column.name].value
+        if column := find_column(name, self.columns):
+            figure = self.summary.overall.figures.get(column.name)
+            return figure.value if figure else Series.of(column, self.items).value()
         choices = ", ".join(column.heading for column in self.columns)
         raise InputError(f"{self.name} has no metric {name!r}. It has {choices}.")

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from voxgauge.records.scores import NOT_THE_SYSTEMS, ItemInfo, ItemScore
-from voxgauge.records.setup import Column
-from voxgauge.stats.figures import Figure, Mask, Series, figures, share_of_clips
+from voxgauge.records.setup import DEFECTIVE, Column, share_of_clips
+from voxgauge.stats.figures import Figure, Series, figures
+from voxgauge.stats.intervals import Mask, clusters_of
 
 NO_GROUP = "(none)"
 _WORST_WORDS = 20
@@ -21,6 +22,7 @@ class GroupSummary:
     figures: dict[str, Figure]  # by metric name
     # For a metric that stands `beside` the system's: the system's figure on the items that it has.
     on_same_items: dict[str, Figure]
+    defects: Figure  # the share of clips that have any defect, or failed
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +55,7 @@ def summarise(
     flags: Sequence[str],
     group_by: Sequence[str],
 ) -> Summary:
-    shares = figures(scores, [defect_series(flag, scores) for flag in flags])
+    shares = _figures(scores, [defect_series(flag, scores) for flag in flags])
     spans = Counter((span.kind, span.correct) for score in scores for span in score.spans)
     return Summary(
         overall=_summarise_group(scores, metrics),
@@ -69,10 +71,14 @@ def summarise(
     )
 
 
+def _figures(scores: Sequence[ItemScore], all_series: Sequence[Series]) -> list[Figure]:
+    return figures(clusters_of([score.item for score in scores]), all_series)
+
+
 def defect_series(flag: str, scores: Sequence[ItemScore]) -> Series:
     measured = could_show(flag, scores).any()
     flagged = [flag in score.flags if measured else None for score in scores]
-    return Series(share_of_clips(flag), np.array(flagged, dtype=float))
+    return Series.of_values(share_of_clips(flag), flagged)
 
 
 def could_show(flag: str, scores: Sequence[ItemScore]) -> Mask:
@@ -119,9 +125,11 @@ def _summarise_groups(
 
 def _summarise_group(scores: Sequence[ItemScore], metrics: Sequence[Column]) -> GroupSummary:
     by_name = {metric.name: metric for metric in metrics}
-    found = figures(scores, [Series.of(metric, scores) for metric in metrics])
+    *found, defects = _figures(scores, [Series.of(m, scores) for m in (*metrics, DEFECTIVE)])
     on_same_items = {}
     for metric in filter(lambda metric: metric.beside, metrics):
         if same := [score for score in scores if score.values.get(metric.name) is not None]:
-            (on_same_items[metric.name],) = figures(same, [Series.of(by_name[metric.beside], same)])
-    return GroupSummary(len(scores), dict(zip(by_name, found, strict=True)), on_same_items)
+            (on_same_items[metric.name],) = _figures(
+                same, [Series.of(by_name[metric.beside], same)]
+            )
+    return GroupSummary(len(scores), dict(zip(by_name, found, strict=True)), on_same_items, defects)

@@ -1,15 +1,16 @@
 """Repeated syntheses of one item: which clips belong together, and how far they vary."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from voxgauge.records.scores import ItemInfo, ItemScore
-from voxgauge.records.setup import Column
-from voxgauge.stats.figures import DEFECTIVE, Series, aggregate
+from voxgauge.records.pairing import item_keys
+from voxgauge.records.scores import ItemScore
+from voxgauge.records.setup import DEFECTIVE, Column
+from voxgauge.stats.figures import Series
 
 WRONG_WORDS = "wrong words"
 
@@ -42,18 +43,6 @@ class Takes:
     sometimes: tuple[Failing, ...]
 
 
-def item_keys(clips: Sequence[ItemInfo]) -> dict[str, Hashable]:
-    """For each id, what the takes of one item have in common.
-
-    That is the id itself or, where each take has an id of its own, what was asked for.
-    """
-    uses = Counter(clip.id for clip in clips)
-    return {
-        c.id: (c.text, c.lang, c.subset, c.voice) if c.take and c.text and uses[c.id] == 1 else c.id
-        for c in clips
-    }
-
-
 def takes_of(scores: Sequence[ItemScore], columns: Sequence[Column]) -> Takes | None:
     """None if no item has more than one."""
     keys = item_keys([score.item for score in scores])
@@ -64,14 +53,16 @@ def takes_of(scores: Sequence[ItemScore], columns: Sequence[Column]) -> Takes | 
     if len(items) == len(scores) or len(by_take) < 2:
         return None
     spread = {}
-    for column in dict.fromkeys([*(column for column in columns if column.tested), DEFECTIVE]):
-        tops, bottoms = Series.of(column, scores).ratios()
-        values = tuple(aggregate(tops[rows], bottoms[rows]) for rows in by_take.values())
+    for column in dict.fromkeys(
+        [*(column for column in columns if column.decides or column.headline), DEFECTIVE]
+    ):
+        series = Series.of(column, scores)
+        values = tuple(series.select(np.array(rows)).value() for rows in by_take.values())
         if len(known := [value for value in values if value is not None]) > 1:
             deviation = float(np.std(known, ddof=1))
             spread[column.name] = TakeSpread(values, min(known), max(known), deviation)
     failing = sorted(
-        filter(None, (_failing(takes, columns) for takes in items.values())),
+        filter(None, (_failing(takes) for takes in items.values())),
         key=lambda item: (-item.n_failing, item.causes == (WRONG_WORDS,), item.id),
     )
     return Takes(
@@ -83,8 +74,8 @@ def takes_of(scores: Sequence[ItemScore], columns: Sequence[Column]) -> Takes | 
     )
 
 
-def _failing(takes: Sequence[ItemScore], columns: Sequence[Column]) -> Failing | None:
-    found = [causes for take in takes if (causes := causes_of(take, columns))]
+def _failing(takes: Sequence[ItemScore]) -> Failing | None:
+    found = [causes for take in takes if (causes := causes_of(take))]
     if not found:
         return None
     tally = Counter(cause for causes in found for cause in causes).most_common()
@@ -92,9 +83,8 @@ def _failing(takes: Sequence[ItemScore], columns: Sequence[Column]) -> Failing |
     return Failing(item.id, item.text, len(found), len(takes), tuple(name for name, _ in tally))
 
 
-def causes_of(clip: ItemScore, columns: Sequence[Column]) -> list[str]:
+def causes_of(clip: ItemScore) -> list[str]:
     """What is wrong with it, if anything: its failure, or its defects and wrong words."""
     if clip.status != "ok":
         return [clip.status]
-    rates = (clip.values.get(c.name) for c in columns if c.is_main_rate)
-    return [*clip.flags, *[WRONG_WORDS] * any(rates)]
+    return [*clip.flags, WRONG_WORDS] if clip.wer else [*clip.flags]

@@ -1,168 +1,167 @@
 """What a comparison comes to, in words."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from voxgauge.records.setup import Column
 from voxgauge.stats.differences import Difference
-from voxgauge.stats.figures import Mask, failures_in
-from voxgauge.stats.leaderboard import Board, Regression
-from voxgauge.stats.phrases import counted, in_words, mid_sentence
+from voxgauge.stats.figures import failure_count
+from voxgauge.stats.groups import Regression
+from voxgauge.stats.intervals import Mask
+from voxgauge.stats.leaderboard import Board, Row, preference
+from voxgauge.wording import are, counted, in_words, mid_sentence
 
-FEW_ITEMS = 30
-_LISTED = 3  # groups in a message
-_LOSES = {True: (" is worse", " are worse"), False: (" falls behind mainly", " fall behind mainly")}
+_LISTED = 3  # systems or groups in a sentence
 
 
 def overall_verdict(
     board: Board,
-    deciding: Sequence[Column],
+    primary: Column | None,
     baseline: str | None,
     regressions: Sequence[Regression],
+    collapsed: Mapping[str, float],
     partial: Sequence[str],
 ) -> str:
-    """One sentence: which system is best on the `deciding` metrics, and the main caveat."""
-    names = [metric.name for metric in deciding]
-    leaders = [row.name for row in board.rows if {*names} <= {*row.tied_with_best}]
-    result = _result(board, deciding, leaders)
-    if baseline and (changes := _against(baseline, board, names)):
-        result += f" ({changes})"
-    losses = distinct_losses(regressions)
-    hidden = _named([loss for loss in losses if loss.against_overall])
-    firsts: dict[str, Regression] = {}
-    for loss in losses:
-        firsts.setdefault(loss.system, loss)
-    local = _named([loss for loss in firsts.values() if not loss.against_overall])
-    # Two are never crowded out: a leader may lead by leaving clips out, and few items make ties.
-    spared = _missing_from(partial) if set(leaders) & set(partial) else ""
-    main = hidden or next(_caveats(board, leaders, partial), "") or _few(board)
-    caveats = dict.fromkeys([spared, main, _few(board) * (len(leaders) > 1)])
-    caveat = ", and ".join(filter(None, caveats))
-    return f"{result}{', but ' * bool(caveat)}{caveat}{'; ' * bool(local)}{local}."
+    """Say in one sentence who leads, and in a second who is clearly behind and on what.
+
+    `collapsed` are the systems with too many severely damaged clips. `partial` lack some clips.
+    """
+    deciding = [primary] if primary else [column for column in board.metrics if column.decides]
+    lead = _lead(board, deciding, collapsed if primary is None else {})
+    if baseline and (changes := _against(baseline, board, deciding)):
+        lead += f" ({changes})"
+    clauses = [*_losses(board), *_losses_in_groups(regressions)]
+    for name, count in list(collapsed.items())[:_LISTED]:
+        clauses.append(f"{name} has {count:g} severely damaged clips")
+    if failing := [f"{counted(r.n_failed, 'clip')} of {r.name}" for r in board.rows if r.n_failed]:
+        clauses.append(f"{in_words(failing, _LISTED)} failed")
+    if partial:
+        clauses.append(f"clips are missing from {in_words(sorted(partial), _LISTED)}")
+    rest = "; ".join(clauses)
+    if rest.startswith("clips are"):
+        rest = "C" + rest[1:]
+    return f"{lead}. {rest}." if rest else f"{lead}."
 
 
-def _named(losses: Sequence[Regression]) -> str:
-    """Without their figures. Systems that lose in the same groups are named together."""
-    groups: dict[str, list[str]] = {}
-    for loss in losses:
-        groups.setdefault(loss.system, []).append(loss.group)
-    systems: dict[str, list[str]] = {}
-    for system, titles in groups.items():
-        systems.setdefault(in_words(titles, _LISTED), []).append(system)
-    clauses: list[str] = []
-    for where, names in systems.items():
-        verb = "" if clauses else _LOSES[losses[0].against_overall][len(names) > 1]
-        clauses.append(f"{in_words(names, _LISTED)}{verb} in {where}")
-    return ", and ".join(clauses[:_LISTED] + ["others elsewhere"] * (len(clauses) > _LISTED))
+def _lead(board: Board, deciding: Sequence[Column], collapsed: Mapping[str, float]) -> str:
+    first = board.rows[0]
+    scope = f"on {_titles(deciding)}" if len(deciding) == 1 else "overall"
+    if not board.tested:
+        return f"With {counted(board.n, 'item')}, there are too few texts to tell the systems apart"
+    tied = [r for r in board.rows if not r.behind_on(deciding) and r.name not in collapsed]
+    if first not in tied:
+        reason = _advantage(first, board.rows[1], deciding) or "the best balance of figures"
+        return f"No system is best on everything, but {first.name} ranks first, with {reason}"
+    if len(tied) == 1:
+        return f"{first.name} is best {scope}"
+    if len(tied) == len(board.rows):
+        tie = f"No system is clearly better than another {scope}"
+    else:
+        tie = f"{in_words([row.name for row in tied], _LISTED + 1)} are tied for best {scope}"
+    if reason := _advantage(first, tied[1], deciding):
+        return f"{tie}, and the tie leans to {first.name}, with {reason}"
+    if all(first.cells[c.name].value == tied[1].cells[c.name].value for c in deciding):
+        return tie
+    return f"{tie}, and the tie leans to {first.name} by a margin too small to matter"
 
 
-def distinct_losses(regressions: Sequence[Regression]) -> list[Regression]:
-    """The first for each system and group."""
-    losses: dict[tuple[str, str], Regression] = {}
+def _advantage(row: Row, rival: Row, columns: Sequence[Column]) -> str:
+    """Name the figure that does most to put a system before its rival; empty if none does."""
+
+    def lead_on(column: Column) -> float:
+        own, theirs = row.cells[column.name].value or 0, rival.cells[column.name].value or 0
+        return round((theirs - own) * column.sign, 9)
+
+    def importance(column: Column) -> tuple[bool, bool, float]:
+        is_clear = column in rival.behind_on(columns)
+        gain = preference(row, column) - preference(rival, column)
+        return is_clear and column.role == "fault", is_clear, gain
+
+    if not (
+        ahead := [column for column in columns if lead_on(column) > column.smallest_difference]
+    ):
+        return ""
+    column = max(ahead, key=importance)
+    own, theirs = (column.format(one.cells[column.name].value) for one in (row, rival))
+    return f"{column.better} {_titles([column])} than {rival.name} ({own} against {theirs})"
+
+
+def _losses(board: Board) -> Iterator[str]:
+    """Say who is clearly behind the best. Systems that lose on the same columns go together."""
+    losers: dict[str, list[str]] = defaultdict(list)
+    for row in board.rows:
+        if behind := row.behind_on(board.metrics):
+            losers[_titles(behind)].append(row.name)
+    for titles, names in list(losers.items())[: _LISTED + 1]:
+        yield f"{are(names, _LISTED)} clearly behind on {titles}"
+    if rest := [name for names in list(losers.values())[_LISTED + 1 :] for name in names]:
+        yield f"{are(rest, _LISTED)} also clearly behind"
+
+
+def _losses_in_groups(regressions: Sequence[Regression]) -> Iterator[str]:
+    for losses in by_system_and_group(regressions)[:_LISTED]:
+        first, titles = losses[0], _titles([loss.metric for loss in losses])
+        if first.against_overall:
+            yield f"{first.system} is worse in {first.group} on {titles}"
+        else:
+            yield f"{first.system} falls behind mainly in {first.group} on {titles}"
+
+
+def by_system_and_group(regressions: Sequence[Regression]) -> list[list[Regression]]:
+    losses: dict[tuple[str, str], list[Regression]] = defaultdict(list)
     for regression in regressions:
-        losses.setdefault((regression.system, regression.group), regression)
+        losses[regression.system, regression.group].append(regression)
     return list(losses.values())
 
 
-def _result(board: Board, deciding: Sequence[Column], leaders: Sequence[str]) -> str:
-    on = f" on {mid_sentence(deciding[0].title)}" if len(deciding) == 1 else ""
-    if not board.tested:
-        return f"{board.n} item{'s are' if board.n > 1 else ' is'} too few to rank the systems"
-    if len(leaders) == len(board.rows):
-        return f"No system is clearly better than another{on}"
-    if len(leaders) == 1:
-        return f"{leaders[0]} is best{on or ' overall'}"
-    if leaders:
-        return f"{in_words(leaders, _LISTED + 1)} are tied for best{on or ' overall'}"
-    wins: dict[str, list[str]] = {}
-    for metric in deciding:
-        tied = [row.name for row in board.rows if row.cells[metric.name].tied_with_best]
-        if len(tied) < len(board.rows):
-            lead = f"{in_words(tied, _LISTED)} lead{'s' * (len(tied) == 1)}"
-            wins.setdefault(lead, []).append(mid_sentence(metric.title))
-    leads = [f"{lead} on {in_words(titles)}" for lead, titles in wins.items()]
-    return f"No system is best on everything: {'; '.join(leads)}"
-
-
-def _against(baseline: str, board: Board, metrics: Sequence[str]) -> str:
+def _against(baseline: str, board: Board, deciding: Sequence[Column]) -> str:
     outcomes: dict[str, list[str]] = {"better": [], "worse": [], "mixed": []}
     for row in board.rows:
-        if found := {row.cells[name].against_baseline for name in metrics} - {""}:
-            outcomes["mixed" if len(found) > 1 else found.pop()].append(row.name)
-    said = [
-        f"{in_words(names, _LISTED)} {'are' if len(names) > 1 else 'is'} {outcome}"
-        for outcome, names in outcomes.items()
-        if names
-    ]
+        if changes := {row.cells[column.name].against_baseline for column in deciding} - {""}:
+            outcomes["mixed" if len(changes) > 1 else changes.pop()].append(row.name)
+    said = [f"{are(names, _LISTED)} {outcome}" for outcome, names in outcomes.items() if names]
     return f"against {baseline}: {'; '.join(said)}" if said else ""
 
 
-def _caveats(board: Board, leaders: Sequence[str], partial: Sequence[str]) -> Iterator[str]:
-    """The gravest first."""
-    failing = [row for row in board.rows if row.n_failed]
-    if worst := [row for row in failing if row.name in leaders] or failing:
-        counts = [f"{counted(row.n_failed, 'clip')} of {row.name}" for row in worst]
-        yield f"{in_words(counts, _LISTED)} failed"
-    if partial:
-        yield _missing_from(partial)
-    for row in board.rows if len(leaders) < len(board.rows) else ():
-        others = [m for m, cell in row.cells.items() if not cell.tied_with_best]
-        if row.name in leaders and others:
-            titles = [mid_sentence(m.title) for m in board.metrics if m.name in others]
-            yield f"{row.name} is clearly behind on {in_words(titles)}"
-
-
-def _few(board: Board) -> str:
-    return f"{board.n} items can show only large gaps" * (board.tested and board.n < FEW_ITEMS)
-
-
-def _missing_from(names: Sequence[str]) -> str:
-    return f"clips are missing from {in_words(names, _LISTED)}"
+def _titles(columns: Sequence[Column]) -> str:
+    return in_words([mid_sentence(column.title) for column in columns])
 
 
 def pair_verdict(differences: Sequence[Difference], failed: Mapping[str, Mask]) -> str:
-    """The result, the groups that go against it, and failed clips."""
+    """Say which of two runs is better, which groups go against that, and how many clips failed."""
     pair = differences[0].first, differences[0].second
-    lost = {name: float(failed[name].mean()) for name in pair}
-    failures = [f"In {name}, {failures_in(failed[name])}." for name in pair if lost[name]]
-    return " ".join([_sentence(differences, lost), *_exceptions(differences), *failures])
-
-
-def _exceptions(differences: Sequence[Difference]) -> list[str]:
-    wins: dict[tuple[str, str | None], list[str]] = {}
+    wins: dict[tuple[str, str], list[Column]] = defaultdict(list)
     for difference in differences:
         for group in difference.exceptions:
-            title = mid_sentence(difference.metric.title)
-            own, rival = map(difference.metric.format, (group.first_value, group.second_value))
-            if group.better == difference.second:
-                own, rival = rival, own
-            wins.setdefault((group.group, group.better), []).append(
-                f"{title} ({own} against {rival})"
-            )
-    said = [
-        f"In {group}, {name} is better on {in_words(on)}." for (group, name), on in wins.items()
+            wins[group.group, group.better].append(difference.metric)
+    sentences = [_pair_result(differences, {name: failed[name].mean() for name in pair})]
+    for (title, name), columns in list(wins.items())[:_LISTED]:
+        sentences.append(f"In {title}, {name} is better on {_titles(columns)}.")
+    if len(wins) > _LISTED:
+        sentences.append(f"comparison.json has {len(wins) - _LISTED} more such groups.")
+    sentences += [
+        f"In {name}, {failure_count(failed[name])}." for name in pair if failed[name].any()
     ]
-    more = [f"comparison.json has {len(said) - _LISTED} more such groups."]
-    return said[:_LISTED] + more * (len(said) > _LISTED)
+    return " ".join(sentences)
 
 
-def _sentence(differences: Sequence[Difference], lost: dict[str, float]) -> str:
-    first, second = differences[0].first, differences[0].second
-    wins = {
-        name: in_words(titles)
-        for name in (first, second)
-        if (titles := [mid_sentence(d.metric.title) for d in differences if d.better == name])
-    }
-    if len(wins) == 2:
-        return f"{first} is better on {wins[first]}, and {second} on {wins[second]}."
-    for winner, titles_won in wins.items():
-        return f"{winner} is better than {second if winner == first else first} on {titles_won}."
-    if lost[first] != lost[second]:
-        fewer, more = sorted(lost, key=lost.__getitem__)
+def _pair_result(differences: Sequence[Difference], share_failed: dict[str, float]) -> str:
+    first, second = share_failed
+    wins = {name: [d.metric for d in differences if d.better == name] for name in share_failed}
+    if wins[first] and wins[second]:
+        return (
+            f"{first} is better on {_titles(wins[first])}, and {second} on {_titles(wins[second])}."
+        )
+    for winner, loser in ((first, second), (second, first)):
+        if wins[winner]:
+            return f"{winner} is better than {loser} on {_titles(wins[winner])}."
+    if share_failed[first] != share_failed[second]:
+        fewer, more = sorted(share_failed, key=share_failed.__getitem__)
         return f"{more} has more failed clips than {fewer}."
     if any(difference.exceptions for difference in differences):
         return f"{first} and {second} differ by group."
     if all(difference.identical for difference in differences):
         return f"{first} and {second} score the same on every item."
-    if differences[0].p_value is None:
+    if all(difference.p_value is None for difference in differences):
         return f"These items are too few to tell {first} from {second}."
     return f"These items show no clear difference between {first} and {second}."

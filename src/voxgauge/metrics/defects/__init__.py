@@ -4,19 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pydantic import TypeAdapter
-
+from voxgauge.alignment import Step
 from voxgauge.audio.analyse import ANALYSIS_VERSION
 from voxgauge.audio.levels import same_outline
 from voxgauge.audio.types import Sound, Span
 from voxgauge.engine.session import Ask, Take
-from voxgauge.metrics.base import Context, Metric
-from voxgauge.metrics.defects.pauses import dead_air
+from voxgauge.metrics.base import Context
+from voxgauge.metrics.defects.pauses import Pauses
 from voxgauge.metrics.defects.speech import Speech, near, speech_defects
 from voxgauge.metrics.defects.voice import voice_defects
-from voxgauge.metrics.similarity.voices import VoiceScale
-from voxgauge.metrics.wer import Matched
-from voxgauge.records.scores import Defect, ItemInfo, Scores, Step
+from voxgauge.metrics.flagging import FlaggingMetric
+from voxgauge.metrics.similarity import Similarity
+from voxgauge.metrics.similarity.voices import VoiceMatch, VoiceScale
+from voxgauge.metrics.wer import WerScores
+from voxgauge.protocols.thresholds import DefectThresholds
+from voxgauge.records.scores import Defect, ItemInfo, Scores
 from voxgauge.records.setup import Column
 
 DEFECTS = {
@@ -27,18 +29,24 @@ DEFECTS = {
     "garbled": "Words cannot be made out",
     "wrong_language": "The speech is in another language",
     "dead_air": "There is a long silence",
+    "missing_pause": "The speech does not pause where the text asks for a break",
     "clipping": "The waveform's peaks are cut flat",
     "too_quiet": "All or part of the speech is too faint to hear",
     "wrong_voice": "All or part of the speech is not in the reference's voice",
     "prompt_leak": "Words of the voice prompt are spoken",
     "copied": "The clip is a copy of its prompt or of the human recording",
 }
+_ORDER = {name: place for place, name in enumerate(DEFECTS)}
 
-_CLIPPED_SHARE = 0.0005
-_FAINT_LUFS = -64.0  # some 40 dB under ordinary speech
-_FADED_DB = 28.0  # `Sound.fade`
 _INAUDIBLE = -70.0  # LUFS: the absolute gate of ITU-R BS.1770
-_SCALE = TypeAdapter(VoiceScale | None)
+_LOUDNESS = Column(
+    "loudness",
+    "Loudness",
+    "LUFS",
+    worst=_INAUDIBLE,
+    decimals=1,
+    about="How loud the clip is. Broadcast speech is near -23 LUFS.",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,15 +55,14 @@ class Examined:
     copy_of: str | None = None  # a reference column; empty if none, None if none was there
 
 
-class Defects(Metric):
-    version, evidence_version = 3, ANALYSIS_VERSION
-    rank, always, needs_audio, scores_failures = 100, True, False, True
-    Evidence, flags, uses = Examined, DEFECTS, ("wer", "similarity")
+class Defects(FlaggingMetric):
+    version, evidence_version = 4, ANALYSIS_VERSION
+    needs, rank, scores_failures = (), 100, True
+    Settings, Evidence = DefectThresholds, Examined
+    flags, uses = DEFECTS, ("wer", "similarity")
 
     def columns(self) -> list[Column]:
-        about = "How loud the clip is. Broadcast speech is near -23 LUFS."
-        column = Column("loudness", "Loudness", "LUFS", worst=_INAUDIBLE, decimals=1, about=about)
-        return [replace(column, on_items=True)]
+        return [_LOUDNESS]
 
     def measure(self, takes: Sequence[Take], ask: Ask) -> list[Examined]:
         return [Examined(_stored(take.sound), _copy_of(take)) for take in takes]
@@ -63,61 +70,65 @@ class Defects(Metric):
     def score(self, item: ItemInfo, evidence: Examined, context: Context) -> Scores:
         measurement = context.measurement
         sound = _with_pauses(evidence.sound, measurement.silences[1:-1])
-        heard, voice = context.scores.get("wer"), context.evidence.get("similarity")
-        speech, is_ok = None, measurement.status == "ok"
-        if isinstance(heard, Matched):
-            prompt = f"{item.ref_text or ''} {context.evidence['wer'].prompt}".strip()
-            speech = Speech(heard.said, heard.hearing, item.text, prompt, item.lang)
-        found: list[Defect] = []
-        if is_ok:
-            found += speech_defects(speech, sound) if speech else ()
+        speech, voice = self._speech(item, context), context.evidence.get("similarity")
+        voice = voice if isinstance(voice, VoiceMatch) else None
+        defects: list[Defect] = []
+        if measurement.status == "silent":
+            defects.append(Defect("dead_air", 0.0, sound.duration, "The whole clip is silent"))
+        elif measurement.status == "ok":
             steps = speech.steps if speech else ()
-            found += (levels := list(_level_defects(sound, steps)))
+            pauses = Pauses(measurement.silences, steps, item.text, item.lang, self.limits)
+            levels = list(_level_defects(sound, steps, self.limits))
             # Faint speech is a pause to the detector, but it is not silence.
-            faint = [d for d in levels if d.name == "too_quiet" and d.start]
-            found += (
-                pause
-                for pause in dead_air(measurement.silences, steps, item.text, item.lang)
-                if not any(_holds(stretch, pause) for stretch in faint)
-            )
+            faint = [defect for defect in levels if defect.name == "too_quiet" and defect.start]
+            for pause, _ in pauses.dead_air():
+                if not any(_holds(stretch, pause) for stretch in faint):
+                    defects.append(pause)
+            defects += [*levels, *pauses.missing()] if sound.silence else levels
+            if speech:
+                defects += speech_defects(speech, sound)
             if voice and self._scale:
-                found += voice_defects(
-                    voice, self._scale, sound, clipped=sound.clipped >= _CLIPPED_SHARE
-                )
+                is_clipped = sound.clipped >= self.limits.share_of_samples_clipped
+                defects += voice_defects(voice, self._scale, sound, clipped=is_clipped)
             if evidence.copy_of:
-                found.append(
-                    Defect("copied", 0.0, sound.duration, f"It is a copy of {evidence.copy_of}")
-                )
-        elif measurement.status == "silent":
-            found.append(Defect("dead_air", 0.0, sound.duration, "The whole clip is silent"))
+                reason = f"It is a copy of {evidence.copy_of}"
+                defects.append(Defect("copied", 0.0, sound.duration, reason))
+        # What each flag needs, other than a transcript.
         inputs = {
             "prompt_leak": speech and (item.ref_text or "ref_audio" in item.files),
-            "wrong_language": speech and speech.hearing.words,
+            "wrong_language": speech and speech.transcription.words,
             "dead_air": sound.silence,
+            "missing_pause": sound.silence,
             "clipping": measurement.envelope,
             "too_quiet": sound.fade is not None,
             "wrong_voice": voice,
             "copied": evidence.copy_of is not None,
         }
-        names = {defect.name for defect in found}
+        checked = {defect.name for defect in defects}
+        if measurement.status == "ok":
+            checked |= {name for name in DEFECTS if inputs.get(name, speech)}
+        defects.sort(key=lambda defect: _ORDER[defect.name])
         return Scores(
             values={"loudness": sound.loudness},
-            defects=tuple(
-                _rounded(one)
-                for name in DEFECTS
-                if name in names
-                for one in found
-                if one.name == name
-            ),
-            unchecked=tuple(
-                n for n in DEFECTS if not (n in names or (is_ok and inputs.get(n, speech)))
-            ),
+            defects=tuple(map(_rounded, defects)),
+            unchecked=tuple(name for name in DEFECTS if name not in checked),
         )
+
+    def _speech(self, item: ItemInfo, context: Context) -> Speech | None:
+        scores = context.scores.get("wer")
+        if not isinstance(scores, WerScores):
+            return None
+        prompt = f"{item.ref_text or ''} {context.evidence['wer'].prompt}".strip()
+        return Speech(scores.said, scores.transcription, item.text, prompt, item.lang, self.limits)
 
     @cached_property
     def _scale(self) -> VoiceScale | None:
-        similarity = self.others.get("similarity")
-        return _SCALE.validate_python(similarity and similarity.facts.get("voice_scale"))
+        """The run's scale of similarity, with the protocol's limit if it sets one."""
+        similarity = self.earlier.get("similarity")
+        scale = similarity.run_info.voice_scale if isinstance(similarity, Similarity) else None
+        if scale and self.limits.similarity is not None:
+            return replace(scale, other_voice_below=self.limits.similarity)
+        return scale
 
 
 def _holds(outer: Defect | Step, inner: Defect | Step) -> bool:
@@ -125,14 +136,16 @@ def _holds(outer: Defect | Step, inner: Defect | Step) -> bool:
     return (outer.start or 0) <= ((inner.start or 0) + (inner.end or 0)) / 2 <= (outer.end or 0)
 
 
-def _level_defects(sound: Sound, steps: Sequence[Step]) -> Iterator[Defect]:
-    if sound.clipped >= _CLIPPED_SHARE:
+def _level_defects(
+    sound: Sound, steps: Sequence[Step], limits: DefectThresholds
+) -> Iterator[Defect]:
+    if sound.clipped >= limits.share_of_samples_clipped:
         reason = f"{sound.clipped:.2%} of the samples are flat at the peak"
         start, end = sound.clipped_at or (None, None)
         yield Defect("clipping", start, end, reason)
-    if (sound.loudness or 0) <= _FAINT_LUFS:
+    if (sound.loudness or 0) <= limits.loudness_lufs:
         yield Defect("too_quiet", 0.0, sound.duration, f"Loudness is {sound.loudness:.0f} LUFS")
-    elif (sound.fade or 0) >= _FADED_DB:
+    elif (sound.fade or 0) >= limits.fade_db:
         reason = f"The voice falls {sound.fade:.0f} dB under the rest"
         start, end = sound.faded_at or (None, None)
         faint = Defect("too_quiet", start, end, reason)

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from voxgauge.alignment import Step
 from voxgauge.audio.pauses import speech_before
 from voxgauge.audio.types import MODEL_RATE, Sound
+from voxgauge.metrics.defects.error_spans import ErrorSpan
 from voxgauge.metrics.similarity.stretches import speech_of
-from voxgauge.metrics.wer.slips import Slip, letters
-from voxgauge.records.scores import Step
+from voxgauge.transcription.letters import letters
 
 
-def spare_letters(slips: Sequence[Slip], steps: Sequence[Step], sound: Sound) -> list[float]:
+def spare_letters(slips: Sequence[ErrorSpan], steps: Sequence[Step], sound: Sound) -> list[float]:
     """0 where there are no times to tell by."""
     right = [at for at, step in enumerate(steps) if step.operation == "match" and step.end]
     if not (slips and right and len(speech := speech_of(sound))):

@@ -2,14 +2,10 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from voxgauge.audio.types import Sound
-from voxgauge.metrics.similarity.voices import VoiceMatch, VoiceScale
+from voxgauge.metrics.similarity.voices import VoiceMatch, VoiceScale, limit_for_short_speech
 from voxgauge.records.scores import Defect
 
-# Encoders are calibrated on 3 s of speech or more, and score less of it lower.
-_SPEECH_SECONDS, _THRESHOLD_SHARE = (0, 1, 1.5, 3), (0, 0.7, 0.87, 1)
 _CLIPPED_THRESHOLD_SHARE = 0.75  # clipping lowers similarity too
 
 
@@ -37,6 +33,4 @@ def _is_wrong_voice(voice: VoiceMatch, scale: VoiceScale, sound: Sound, *, clipp
     if clipped and voice.rank is None:
         threshold *= _CLIPPED_THRESHOLD_SHARE
     seconds = sound.duration if sound.speech is None else sound.speech
-    return voice.similarity < threshold * float(
-        np.interp(seconds, _SPEECH_SECONDS, _THRESHOLD_SHARE)
-    )
+    return voice.similarity < limit_for_short_speech(threshold, seconds)

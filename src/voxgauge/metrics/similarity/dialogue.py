@@ -9,11 +9,12 @@ import numpy as np
 
 from voxgauge.audio.types import Samples, Sound, Span
 from voxgauge.metrics.similarity.stretches import WINDOW_SECONDS, seconds_of_speech, speech_of
-from voxgauge.metrics.similarity.voices import VoiceMatch, cosine
-from voxgauge.metrics.wer.places import counterparts
+from voxgauge.metrics.similarity.voices import VoiceMatch, cosine, limit_for_short_speech
 from voxgauge.records.scores import Stretch, Turn, Word
 from voxgauge.text import match
+from voxgauge.transcription.times import counterparts
 
+DIALOGUE_VERSION = 2  # raise it when the same dialogue can be judged differently
 _SURE_SECONDS = 1.5  # of speech: on less, an encoder may take one voice for another
 
 
@@ -22,6 +23,14 @@ class Piece(NamedTuple):
 
     turn: int
     span: Span
+
+
+class _SpokenPiece(NamedTuple):
+    turn: int
+    speaker: str  # who should be speaking
+    span: Span
+    seconds: float  # of speech
+    voice: Samples  # its embedding
 
 
 def cut(turns: Sequence[Turn], words: Sequence[Word], lang: str) -> list[Piece]:
@@ -46,27 +55,37 @@ def judge(
     rows: Samples,
     prompts: Mapping[str, Samples],
     sound: Sound,
+    other_voice_below: float | None,
 ) -> VoiceMatch | None:
-    """`rows` are (start, end, *embedding) for the pieces that hold a voice."""
+    """Compare each piece with its speaker's prompt. None if no piece holds a voice.
+
+    `rows` are (start, end, *embedding) for the pieces that hold a voice. `other_voice_below` is
+    the speaker model's limit for another person's voice, if it has one.
+    """
     voices, speech = {round(float(row[0]), 2): row[2:] for row in rows}, speech_of(sound)
+    spoken = [
+        _SpokenPiece(turn, turns[turn].speaker, span, seconds, voices[span[0]])
+        for turn, span in pieces
+        if span[0] in voices and (seconds := seconds_of_speech(speech, span))
+    ]
     by_turn: dict[int, list[tuple[Span, float, Samples]]] = {}
     right, strangers = 0.0, []
-    for turn, span in pieces:
-        if (voice := voices.get(span[0])) is not None and (
-            seconds := seconds_of_speech(speech, span)
-        ):
-            by_turn.setdefault(turn, []).append((span, seconds, voice))
-            likeness, own = (
-                {name: cosine(voice, one) for name, one in prompts.items()},
-                turns[turn].speaker,
-            )
-            nearest = max(likeness, key=likeness.__getitem__)
-            if likeness[own] == likeness[nearest]:
-                right += seconds
-            elif seconds >= _SURE_SECONDS:
-                strangers.append(
-                    Stretch(likeness[own], *span, f"{own}'s turn is nearer {nearest}'s voice")
-                )
+    for piece in spoken:
+        by_turn.setdefault(piece.turn, []).append((piece.span, piece.seconds, piece.voice))
+    usual = _usual_similarity(spoken, prompts)
+    for piece in spoken:
+        likeness = {name: cosine(piece.voice, prompt) for name, prompt in prompts.items()}
+        own, nearest = piece.speaker, max(likeness, key=likeness.__getitem__)
+        is_sure = piece.seconds >= _SURE_SECONDS
+        if likeness[own] < likeness[nearest]:
+            reason = f"{own}'s turn is nearer {nearest}'s voice"
+        elif is_sure and likeness[own] < _limit(piece, prompts, usual, other_voice_below):
+            reason = f"{own}'s turn is in the voice of none of the speakers"
+        else:
+            right += piece.seconds
+            continue
+        if is_sure:
+            strangers.append(Stretch(likeness[own], *piece.span, reason))
     stretches, lengths = [], []
     for turn, parts in by_turn.items():
         spans, weights, embeddings = zip(*parts, strict=True)
@@ -82,3 +101,24 @@ def judge(
         strangers=tuple(strangers),
         speaker_accuracy=round(right / sum(lengths), 6),
     )
+
+
+def _usual_similarity(pieces: Sequence[_SpokenPiece], prompts: Mapping[str, Samples]) -> float:
+    """Return the median similarity of the longer pieces to their own speakers' prompts."""
+    sure = [piece for piece in pieces if piece.seconds >= _SURE_SECONDS]
+    return float(np.median([cosine(piece.voice, prompts[piece.speaker]) for piece in sure] or [0]))
+
+
+def _limit(
+    piece: _SpokenPiece, prompts: Mapping[str, Samples], usual: float, calibrated: float | None
+) -> float:
+    """Return the similarity under which a piece is taken for a third person's voice.
+
+    A speaker model without a calibrated limit gets the point halfway between what the dialogue's
+    turns usually score and what two different speakers' prompts score against each other.
+    """
+    if calibrated is None:
+        own = prompts[piece.speaker]
+        others = [cosine(own, prompt) for name, prompt in prompts.items() if name != piece.speaker]
+        calibrated = (usual + min(others, default=0.0)) / 2
+    return limit_for_short_speech(calibrated, piece.seconds)

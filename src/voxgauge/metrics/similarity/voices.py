@@ -26,6 +26,9 @@ _DECIMALS = 6  # hides the last bits, which depend on a clip's place in a matrix
 
 DRIFT_WINDOW_SECONDS = 6  # of speech: with less, similarity falls for want of evidence
 
+# Speaker models are calibrated on 3 s of speech or more, and give less of it a lower similarity.
+_SPEECH_SECONDS, _SHARE_OF_THE_LIMIT = (0, 1, 1.5, 3), (0, 0.7, 0.87, 1)
+
 Matrix = NDArray[np.float64]
 
 
@@ -61,6 +64,11 @@ class ClipVoice:
     windows: Sequence[tuple[Samples, float, float]]  # `drift_windows` that hold a voice, and when
     reference: str  # the digest of its reference audio
     voice: str  # `voice_id`, else that digest
+
+
+def limit_for_short_speech(limit: float, seconds: float) -> float:
+    """Lower the similarity limit for another person's voice, if there is little speech."""
+    return limit * float(np.interp(seconds, _SPEECH_SECONDS, _SHARE_OF_THE_LIMIT))
 
 
 def drift_windows(samples: Samples) -> list[slice]:

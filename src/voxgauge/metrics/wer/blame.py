@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from voxgauge.records.scores import Step, WordError
+from voxgauge.alignment import Step
+from voxgauge.records.scores import WordError
 from voxgauge.text.counts import Match
 
 _MISSED = ("substitution", "deletion")

@@ -102,10 +102,11 @@ def histogram(metric: Column, run: Results) -> Histogram | None:
 def spreads(metric: Column, run: Results) -> dict[str, Spread]:
     """The run's values after what they should be read against, if anything is."""
     values = (score.values.get(metric.name) for score in run.items if score.status == "ok")
-    if not metric.scale or not (own := [value for value in values if value is not None]):
+    scale = run.setup.scales.get(metric.name)
+    if not scale or not (own := [value for value in values if value is not None]):
         return {}
     low, high = np.percentile(own, [5, 95]).tolist()
-    return metric.scale | {"These clips": Spread(len(own), float(np.mean(own)), low, high)}
+    return scale | {"These clips": Spread(len(own), float(np.mean(own)), low, high)}
 
 
 def difference_axis(differences: Sequence[Difference], metric: Column) -> Axis:

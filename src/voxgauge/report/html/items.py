@@ -14,8 +14,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from pydantic import TypeAdapter
 
+from voxgauge.alignment import Step
 from voxgauge.records.results import dumped
-from voxgauge.records.scores import NOT_THE_SYSTEMS, ItemInfo, ItemScore, Measurement, Step, Time
+from voxgauge.records.scores import NOT_THE_SYSTEMS, ItemInfo, ItemScore, Measurement, Time
 from voxgauge.records.setup import Column
 from voxgauge.report.html.sources import Sources
 from voxgauge.report.ranking import Row

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from voxgauge import __version__
 from voxgauge.records.scores import ItemInfo
-from voxgauge.records.setup import Column
+from voxgauge.records.setup import DEFECTIVE, Column
 from voxgauge.report import wording
 from voxgauge.report.controls import harmless_page
 from voxgauge.report.html import charts
@@ -21,13 +21,13 @@ from voxgauge.report.html.items import listing, tag
 from voxgauge.report.html.sources import Sources, address_of
 from voxgauge.report.ranking import Row, most_different, worst_first
 from voxgauge.stats.comparison import Comparison
-from voxgauge.stats.figures import DEFECTIVE, failure_count, item_value
+from voxgauge.stats.figures import failed, failure_count, is_defective
+from voxgauge.stats.groups import Regression
 from voxgauge.stats.intervals import sampling_note
-from voxgauge.stats.leaderboard import Regression
-from voxgauge.stats.phrases import counted
 from voxgauge.stats.results import Results
 from voxgauge.stats.summary import NO_GROUP, group_of
 from voxgauge.stats.takes import causes_of
+from voxgauge.wording import counted
 
 REPORT_PAGE = "report.html"
 COMPARISON_PAGE = "comparison.html"
@@ -44,19 +44,20 @@ def render_report(run: Results, folder: Path, *, embed_audio: int = 0) -> str:
     measured = {metric.name: metric for metric in run.columns if figures[metric.name].n}
     headlines = [metric for metric in measured.values() if metric.headline]
     rows = [[score] for score in worst_first(run.items, run.columns)]
-    shown = [*headlines, *(metric for metric in measured.values() if metric.on_items)]
+    shown = [metric for metric in run.setup.clip_columns if metric.name in measured]
     template = _environment().get_template(REPORT_PAGE)
     page = template.render(
         _list_of({run.name: run}, rows, shown, folder, embed_audio),
         run=run,
         summary=run.summary,
+        scales=run.setup.scales,
         figures=figures,
         measured=measured,
         headlines=headlines,
         every_column=[*run.columns, DEFECTIVE],
-        n_defective=sum(bool(item_value(DEFECTIVE, score)) for score in run.items),
-        failures=failure_count(run.items),
-        is_misread=any(causes_of(score, run.columns) for score in run.items),
+        n_defective=sum(map(is_defective, run.items)),
+        failures=failure_count(failed(run.items)),
+        is_misread=any(causes_of(score) for score in run.items),
         found={name: figure for name, figure in run.summary.flags.items() if figure.mean},
         notes=[*run.notes, *filter(None, [sampling_note([s.item for s in run.items])])],
     )
@@ -66,7 +67,7 @@ def render_report(run: Results, folder: Path, *, embed_audio: int = 0) -> str:
 def render_comparison(comparison: Comparison, folder: Path, *, embed_audio: int = 0) -> str:
     """The page of a comparison, with the audio of the items that differ most inside."""
     runs = dict(zip(comparison.names, comparison.compared, strict=True))
-    shown = [metric for metric in comparison.metrics if metric.headline]
+    shown = [metric for metric in comparison.metrics if metric.headline and metric.per_clip]
     regressed: dict[tuple[str, str], list[Regression]] = {}
     losses: dict[tuple[str, str], list[Regression]] = {}
     for regression in comparison.regressions:

@@ -9,9 +9,9 @@ from typing import Any
 
 import regex
 
-from voxgauge.metrics.wer.slips import plain
-from voxgauge.metrics.wer.written import following
 from voxgauge.models.interfaces import Echoes, Weigh
+from voxgauge.transcription.letters import plain
+from voxgauge.transcription.written import following
 
 _WORD = r"[\p{L}\p{M}]+(?:['’-][\p{L}\p{M}]+)*"
 _WORD_END = regex.compile(r"(?![\p{L}\p{M}\d]|['’-]\p{L})")

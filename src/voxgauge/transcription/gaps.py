@@ -14,10 +14,10 @@ import regex
 from voxgauge.audio.pauses import Spans, after_speech, speech_before, speech_spans
 from voxgauge.audio.spectrum import spectrum_of
 from voxgauge.audio.types import MODEL_RATE, Samples
-from voxgauge.metrics.wer.hearing import Hearing, Listening
-from voxgauge.metrics.wer.loops import SPARSE_PACE, is_loop, sayable_letters
-from voxgauge.metrics.wer.slips import letters
 from voxgauge.records.scores import Word
+from voxgauge.transcription.letters import letters
+from voxgauge.transcription.loops import SPARSE_PACE, is_loop, sayable_letters
+from voxgauge.transcription.types import DecodeRequests, Transcription
 
 _SLOWEST_PACE = 8  # letters a second: a drawl, and a bound where most words have gaps in them
 _DRAWN_OUT = 1.5  # a stressed or last word lasts up to this many times the clip's usual
@@ -34,7 +34,7 @@ class _Extra(NamedTuple):
     start: float
     end: float
     speech: float  # seconds
-    hearing: Hearing | None  # None if it holds no words
+    hearing: Transcription | None  # None if it holds no words
 
 
 def speech_in(samples: Samples) -> Spans:
@@ -82,7 +82,7 @@ def _edge(spans: Spans, speech: int) -> int:
     return int(before + after) // 2
 
 
-def fill(samples: Samples, first: Hearing, missed: Sequence[slice]) -> Listening:
+def fill(samples: Samples, first: Transcription, missed: Sequence[slice]) -> DecodeRequests:
     """The hearing with the words of the `missed` stretches, if they are not its own."""
     pieces = [samples[gap] for gap in missed]
     if len(covered := np.delete(samples, np.r_[*missed])) < _SNAP:
@@ -108,7 +108,7 @@ def fill(samples: Samples, first: Hearing, missed: Sequence[slice]) -> Listening
     return first if lost >= gained / 2 else _with(first, extras)
 
 
-def _with(first: Hearing, extras: Sequence[_Extra]) -> Hearing:
+def _with(first: Transcription, extras: Sequence[_Extra]) -> Transcription:
     parts, wordless, words, done = [], [], list(first.words), 0
     for start, end, seconds, extra in extras:
         if extra is None:
@@ -121,8 +121,13 @@ def _with(first: Hearing, extras: Sequence[_Extra]) -> Hearing:
         words = [Word(w.text, max(w.start, after), max(w.end, after)) for w in words[count:]]
         for word in before:
             stop = first.said.find(word.text, stop) + len(word.text)
-        parts += [(0.0, Hearing(first.said[done:stop].strip(), "", tuple(before))), (start, extra)]
+        parts += [
+            (0.0, Transcription(first.said[done:stop].strip(), "", tuple(before))),
+            (start, extra),
+        ]
         done = stop
-    whole = Hearing.joined([*parts, (0.0, Hearing(first.said[done:].strip(), "", tuple(words)))])
+    whole = Transcription.joined(
+        [*parts, (0.0, Transcription(first.said[done:].strip(), "", tuple(words)))]
+    )
     wordless += whole.wordless
     return replace(first, spoken=whole.said, words=whole.words, wordless=tuple(sorted(wordless)))

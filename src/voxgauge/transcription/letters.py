@@ -1,15 +1,12 @@
-"""Stretches where a clip says less or more than its text, read from the word alignment."""
+"""The length of a text in letters, and how much of one text occurs in another."""
 
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import accumulate, groupby
+from itertools import accumulate
 
 import regex
-
-from voxgauge.records.scores import Step
 
 # Sizes are in letters, a rough measure of speaking time that does not care where words break.
 _DIGIT_LETTERS = 5
@@ -18,25 +15,6 @@ _SYLLABLE_LETTERS = 3.5  # a Chinese, Japanese or Korean character
 _CONSONANT_LETTERS = 1.5  # Arabic, Hebrew and Indic scripts leave vowels unwritten
 _FRAGMENT_LETTERS = 5
 _UNSOUNDED = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
-_CHANCE_MATCH_LETTERS = 4  # "the" or "de" turns up anywhere, and does not end a slip
-
-
-@dataclass(frozen=True, slots=True)
-class Slip:
-    """Steps `start` to `stop` of an alignment: errors, and any chance matches between them."""
-
-    start: int
-    stop: int
-    expected: tuple[str, ...]
-    heard: tuple[str, ...]
-
-    @property
-    def extra_words(self) -> int:
-        return len(self.heard) - len(self.expected)
-
-    @property
-    def extra_letters(self) -> float:
-        return letters(self.heard) - letters(self.expected)
 
 
 def letters(words: Iterable[str]) -> float:
@@ -83,26 +61,3 @@ def _size(character: str) -> float:
     if unicodedata.east_asian_width(character) == "W":
         return _SYLLABLE_LETTERS
     return _CONSONANT_LETTERS if unicodedata.category(character) == "Lo" else 1
-
-
-def find_slips(alignment: Sequence[Step]) -> list[Slip]:
-    spans: list[tuple[int, int]] = []
-    start = 0
-    extra_words = 0  # of the last span
-    for matched, steps in groupby(alignment, key=lambda step: step.operation == "match"):
-        stop = start + len(list(steps))
-        if not matched:
-            extra = _slip(alignment, start, stop).extra_words
-            between = _slip(alignment, spans[-1][1] if spans else 0, start)
-            if extra_words * extra > 0 and letters(between.heard) <= _CHANCE_MATCH_LETTERS:
-                start, extra = spans.pop()[0], extra_words + between.extra_words + extra
-            spans.append((start, stop))
-            extra_words = extra
-        start = stop
-    return [_slip(alignment, *span) for span in spans]
-
-
-def _slip(alignment: Sequence[Step], start: int, stop: int) -> Slip:
-    steps = alignment[start:stop]
-    expected = tuple(step.expected for step in steps if step.expected)
-    return Slip(start, stop, expected, tuple(step.heard for step in steps if step.heard))

@@ -1,15 +1,17 @@
 """Lining runs up: the same items in the same order, each with its takes together."""
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voxgauge.errors import InputError
+from voxgauge.records.agreement import check_items
 from voxgauge.records.scores import ItemInfo, ItemScore
-from voxgauge.stats.agreement import check_items
-from voxgauge.stats.intervals import Labels
-from voxgauge.stats.takes import item_keys
+
+Labels = NDArray[np.intp]
 
 
 class Paired(NamedTuple):
@@ -20,7 +22,9 @@ class Paired(NamedTuple):
     def places(self) -> list[Labels]:
         """For each run, its score for each take of each item. One with fewer repeats its own."""
         most = np.max(self.takes, axis=0)
-        return [rows_of_takes(takes, most) for takes in self.takes]
+        items = np.arange(len(most)).repeat(most)
+        nth_take = np.arange(len(items)) - _starts_of(most)[items]
+        return [_starts_of(takes)[items] + nth_take % takes[items] for takes in self.takes]
 
 
 def pair(
@@ -52,12 +56,17 @@ def pair(
     )
 
 
-def rows_of_takes(takes: Labels, wanted: Labels, turn: int = 0) -> Labels:
-    """The rows of `wanted` takes of each item. Each turn goes on from the last, and wraps round."""
-    item = np.arange(len(takes)).repeat(wanted)
-    nth = np.arange(len(item)) - starts_of(wanted)[item] + turn * wanted[item]
-    return np.asarray(starts_of(takes)[item] + nth % takes[item])
+def item_keys(clips: Sequence[ItemInfo]) -> dict[str, Hashable]:
+    """For each id, what the takes of one item have in common.
+
+    That is the id itself or, where each take has an id of its own, what was asked for.
+    """
+    uses = Counter(clip.id for clip in clips)
+    return {
+        c.id: (c.text, c.lang, c.subset, c.voice) if c.take and c.text and uses[c.id] == 1 else c.id
+        for c in clips
+    }
 
 
-def starts_of(sizes: Labels) -> Labels:
+def _starts_of(sizes: Labels) -> Labels:
     return np.cumsum(sizes) - sizes

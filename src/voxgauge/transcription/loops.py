@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxgauge.audio.types import MODEL_RATE, Samples
-from voxgauge.metrics.wer.hearing import Hearing
-from voxgauge.metrics.wer.slips import letters, share_found
 from voxgauge.records.scores import Word
+from voxgauge.transcription.letters import letters, share_found
+from voxgauge.transcription.types import Transcription
 
 # Paces are in `letters` a second, which weighs digits and other scripts. Readers manage 12 to 20.
 _IMPOSSIBLE_PACE, USUAL_PACE, SPARSE_PACE = 40, 14, 7
@@ -18,7 +18,7 @@ _RUN = re.compile(r"(.{1,200}?)\1{2,}")
 _LONGEST_RUN = 64  # letters: over a trillion's zeros, and more than four seconds of one thing
 
 
-def is_loop(hearing: Hearing, samples: Samples) -> bool:
+def is_loop(hearing: Transcription, samples: Samples) -> bool:
     """Whether it is too long for the audio or, as when a token cap ends a loop, stuck on a run."""
     return (
         overflows(hearing.transcript, samples)
@@ -27,7 +27,7 @@ def is_loop(hearing: Hearing, samples: Samples) -> bool:
     )
 
 
-def sayable_letters(hearing: Hearing) -> float:
+def sayable_letters(hearing: Transcription) -> float:
     """Its length, less what has no time to be said in."""
     lengths = (
         min(letters([text]), _IMPOSSIBLE_PACE * (end - start)) for text, start, end in hearing.words

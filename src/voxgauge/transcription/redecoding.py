@@ -10,9 +10,10 @@ from itertools import accumulate
 from voxgauge.audio.pauses import total_length
 from voxgauge.audio.split import split_at_pauses
 from voxgauge.audio.types import MODEL_RATE, Samples
-from voxgauge.metrics.wer.gaps import fill, speech_in
-from voxgauge.metrics.wer.hearing import Hearing, Listening
-from voxgauge.metrics.wer.loops import (
+from voxgauge.records.scores import Word
+from voxgauge.transcription.gaps import fill, speech_in
+from voxgauge.transcription.letters import letters, plain
+from voxgauge.transcription.loops import (
     SPARSE_PACE,
     USUAL_PACE,
     is_loop,
@@ -20,15 +21,14 @@ from voxgauge.metrics.wer.loops import (
     overflows,
     size_of,
 )
-from voxgauge.metrics.wer.slips import letters, plain
-from voxgauge.records.scores import Word
+from voxgauge.transcription.types import DecodeRequests, Transcription
 
 _PIECE_SHARE = 0.75  # of a stretch that is cut: the rest is leeway to find a pause in
 _SHORTEST_CUT_SECONDS = 1.5  # pieces of less would not hold a word or two
 _WORD_SECONDS = 0.5  # less sound than this may be a breath
 
 
-def mend(samples: Samples, first: Hearing) -> Listening:
+def redecode_loop(samples: Samples, first: Transcription) -> DecodeRequests:
     run, unit = map(plain, longest_run(first.transcript))
     second = yield from _hear_in_pieces(samples, first.transcript)
     heard_again = len(unit) * plain(second.transcript).count(unit)
@@ -37,7 +37,7 @@ def mend(samples: Samples, first: Hearing) -> Listening:
     return replace(second, looped=True, foreign=first.foreign)
 
 
-def _hear_in_pieces(samples: Samples, loop: str) -> Listening:
+def _hear_in_pieces(samples: Samples, loop: str) -> DecodeRequests:
     """Cut until every piece has a transcript that is neither a loop nor too little for it.
 
     Recognisers also pass over babble, and leaving that out would make bad speech perfect. Speech
@@ -62,8 +62,8 @@ def _hear_in_pieces(samples: Samples, loop: str) -> Listening:
                 else _as_much_as_fits(loop[::-1], speech)[::-1]
             )
             words = (Word(kept, 0.0, _seconds(piece)),) if any(one.words for one in heard) else ()
-            heard[number] = Hearing(kept, "", words)
-    return Hearing.joined(zip((cut.start / MODEL_RATE for cut in cuts), heard, strict=True))
+            heard[number] = Transcription(kept, "", words)
+    return Transcription.joined(zip((cut.start / MODEL_RATE for cut in cuts), heard, strict=True))
 
 
 def _as_much_as_fits(transcript: str, seconds: float) -> str:

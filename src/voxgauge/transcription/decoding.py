@@ -9,12 +9,12 @@ from itertools import count
 from voxgauge.audio.pauses import Spans
 from voxgauge.audio.split import split_at_pauses
 from voxgauge.audio.types import MODEL_RATE, Samples
-from voxgauge.metrics.wer import gaps
-from voxgauge.metrics.wer.hearing import Foreign, Hearing, Listening
-from voxgauge.metrics.wer.loops import is_loop
-from voxgauge.metrics.wer.mending import mend
 from voxgauge.models.interfaces import Heard, Listener, Recogniser, Utterance
 from voxgauge.records.scores import Word
+from voxgauge.transcription import gaps
+from voxgauge.transcription.loops import is_loop
+from voxgauge.transcription.redecoding import redecode_loop
+from voxgauge.transcription.types import DecodeRequests, ForeignSpeech, Transcription
 
 
 @dataclass
@@ -22,11 +22,11 @@ class _Clip:
     key: bytes
     whole: Utterance
     pieces: Sequence[slice]
-    heard: dict[int, Hearing] = field(default_factory=dict)
+    heard: dict[int, Transcription] = field(default_factory=dict)
 
-    def joined(self) -> Hearing:
+    def joined(self) -> Transcription:
         starts = (piece.start / MODEL_RATE for piece in self.pieces)
-        return Hearing.joined((at, self.heard[n]) for n, at in enumerate(starts))
+        return Transcription.joined((at, self.heard[n]) for n, at in enumerate(starts))
 
 
 @dataclass
@@ -35,15 +35,15 @@ class _Request:
 
     clip: _Clip
     number: int
-    listening: Listening
+    listening: DecodeRequests
     asked: Sequence[Samples]
     draft: str = ""
-    answers: dict[int, tuple[Hearing, list[slice]]] = field(default_factory=dict)
+    answers: dict[int, tuple[Transcription, list[slice]]] = field(default_factory=dict)
 
 
-def hear(
+def transcribe_clips(
     model: Recogniser, clips: Iterable[tuple[bytes, Utterance]], *, mend_loops: bool
-) -> Iterator[tuple[bytes, Hearing]]:
+) -> Iterator[tuple[bytes, Transcription]]:
     """Each clip's hearing as it finishes. A clip may be longer than the model's window."""
     unread = iter(clips)
     speechless: list[bytes] = []
@@ -86,14 +86,18 @@ def hear(
                 yield clip.key, clip.joined()
         if not waiting:
             break
-    yield from ((key, Hearing()) for key in speechless)
+    yield from ((key, Transcription()) for key in speechless)
 
 
-def _listen_to(samples: Samples, mend_loops: bool) -> Listening:
+def _listen_to(samples: Samples, mend_loops: bool) -> DecodeRequests:
     [(hearing, missed)] = yield [samples]
     if not is_loop(hearing, samples):
         return (yield from gaps.fill(samples, hearing, missed)) if missed else hearing
-    return (yield from mend(samples, hearing)) if mend_loops else replace(hearing, looped=True)
+    return (
+        (yield from redecode_loop(samples, hearing))
+        if mend_loops
+        else replace(hearing, looped=True)
+    )
 
 
 def _listen(model: Recogniser, utterances: Iterable[Utterance]) -> Iterator[tuple[int, Heard]]:
@@ -102,9 +106,11 @@ def _listen(model: Recogniser, utterances: Iterable[Utterance]) -> Iterator[tupl
     return ((position, Heard(transcript)) for position, transcript in model.transcribe(utterances))
 
 
-def _examined(heard: Heard, samples: Samples, speech: Spans) -> tuple[Hearing, list[slice]]:
+def _examined(heard: Heard, samples: Samples, speech: Spans) -> tuple[Transcription, list[slice]]:
     """With the stretches of speech that its words do not cover."""
     words, missed = gaps.fit([Word(*word) for word in heard.words], speech)
     span = (words[0].start, words[-1].end) if words else (0.0, len(samples) / MODEL_RATE)
-    foreign = (Foreign(heard.other_language, *span),) if heard.other_language else ()
-    return Hearing(heard.transcript, heard.spoken, words, (), foreign), missed
+    foreign = (ForeignSpeech(heard.other_language, *span),) if heard.other_language else ()
+    return Transcription(
+        heard.transcript, heard.spoken, words, (), foreign, tokens=heard.tokens
+    ), missed

@@ -5,23 +5,25 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from voxgauge.audio.types import Samples
+from voxgauge.models.interfaces import Token
 from voxgauge.records.scores import Word
 
 
-class Foreign(NamedTuple):
+class ForeignSpeech(NamedTuple):
     lang: str
     start: float
     end: float
 
 
 @dataclass(frozen=True, slots=True)
-class Hearing:
+class Transcription:
     transcript: str = ""  # as the recogniser writes it
     spoken: str = ""  # if it differs: numbers as they were said, and speech that it passed over
     words: tuple[Word, ...] = ()  # of `said`; none if the recogniser has no times
     wordless: tuple[tuple[float, float], ...] = ()  # extra speech in which it finds no words
-    foreign: tuple[Foreign, ...] = ()  # stretches in another language
+    foreign: tuple[ForeignSpeech, ...] = ()  # stretches in another language
     looped: bool = False  # on the first hearing, in any piece
+    tokens: tuple[Token, ...] = ()  # of `transcript`; none if the recogniser gives no confidence
 
     @property
     def said(self) -> str:
@@ -42,11 +44,18 @@ class Hearing:
             said if said != transcript else "",
             tuple(Word(w.text, *shifted(at, *w[1:])) for at, one in timed for w in one.words),
             tuple(shifted(at, *span) for at, one in timed for span in one.wordless),
-            tuple(Foreign(f.lang, *shifted(at, *f[1:])) for at, one in timed for f in one.foreign),
+            tuple(
+                ForeignSpeech(f.lang, *shifted(at, *f[1:]))
+                for at, one in timed
+                for f in one.foreign
+            ),
             any(one.looped for _, one in timed),
+            tuple(token for _, one in timed for token in one.tokens),
         )
 
 
 # Asks for pieces of audio to be heard, and is sent each one's hearing with the speech that it
 # leaves out. So the pieces of many clips can share the recogniser's batches.
-Listening = Generator[Sequence[Samples], list[tuple[Hearing, list[slice]]], Hearing]
+DecodeRequests = Generator[
+    Sequence[Samples], list[tuple[Transcription, list[slice]]], Transcription
+]

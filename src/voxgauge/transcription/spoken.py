@@ -17,14 +17,14 @@ import regex
 from rapidfuzz import fuzz
 
 from voxgauge.errors import InputError
-from voxgauge.metrics.wer.slips import plain
-from voxgauge.metrics.wer.stutters import with_stutters
-from voxgauge.metrics.wer.written import UNIT, Change, changes, following, written_spans
 from voxgauge.models.interfaces import Question, Respell, Weigh
 from voxgauge.text import match
 from voxgauge.text.lattice import first_path, spoken_paths
 from voxgauge.text.normalise import join_words
 from voxgauge.text.segments import is_number_word, number_words, segments
+from voxgauge.transcription.letters import plain
+from voxgauge.transcription.stutters import with_stutters
+from voxgauge.transcription.written import UNIT, Change, changes, following, written_spans
 
 SPOKEN_VERSION = 1  # signs the scores of rules that read what was said, gaps included
 # Denied a digit, Whisper writes one of these and loses its way.
@@ -39,7 +39,7 @@ _ALL_BUT_EQUAL = 95  # the same for a whole reading, which may also be divided d
 _FORMS = 24  # of a number under 1,000, in the languages that inflect most
 
 
-def enquire(lang: str, transcript: str) -> Generator[Question, Any, str]:
+def recover_spoken_form(lang: str, transcript: str) -> Generator[Question, Any, str]:
     transcript = yield from with_stutters(transcript)
     spoken, done = "", 0
     if spans := written_spans(transcript, lang):
@@ -63,13 +63,18 @@ def _apart(initials: regex.Match[str]) -> str:
 
 
 def in_words_of(transcript: str, witness: str, lang: str) -> str:
-    """The transcript, with its digits replaced wherever `witness` has a misreading in words."""
+    """Replace the transcript's digits wherever `witness` has a misreading of them in words.
+
+    Words for other digits are left alone: there the two recognisers disagree about the value.
+    """
     spoken, done = "", 0
-    for (start, stop, *_), said, is_in_words in changes(
+    for span, said, is_in_words in changes(
         transcript, written_spans(transcript, lang), witness, lang
     ):
-        if is_in_words and _nearest_reading(transcript[start:stop], said, lang) not in (None, said):
-            spoken, done = spoken + transcript[done:start] + said, stop
+        written = transcript[span.start : span.stop]
+        is_wrong = is_in_words and _nearest_reading(written, said, lang) not in (None, said)
+        if is_wrong and _has_digits_of(written, said, lang):
+            spoken, done = spoken + transcript[done : span.start] + said, span.stop
     return spoken + transcript[done:]
 
 

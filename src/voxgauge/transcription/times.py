@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from voxgauge.metrics.wer.slips import plain
-from voxgauge.records.scores import Step, Word
+from voxgauge.alignment import Step
+from voxgauge.records.scores import Word
+from voxgauge.transcription.letters import plain
 
 
 def counterparts(pieces: Sequence[str], others: Sequence[str]) -> list[tuple[int, int]]:

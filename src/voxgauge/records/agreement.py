@@ -1,21 +1,23 @@
 """What runs have in common: the metrics that were measured alike, on the same items."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from voxgauge.errors import InputError
 from voxgauge.records.scores import REGION, ItemInfo
-from voxgauge.records.setup import MetricSetup, Setup
-from voxgauge.stats.phrases import in_words
+from voxgauge.records.setup import FROM, MetricSetup, Setup
+from voxgauge.wording import in_words
 
 _LISTED = 3  # ids in a message
 _TRAITS = ("text", "language", "region", "normalised text", "reference audio")
+_CHOSEN_BY_THE_USER = ("text", "average", "lexicon", "better")  # `rescore` keeps these fields
 _COMMON = " Or `compare --common` takes those that they share."
 
 
 class Agreement(NamedTuple):
     metrics: tuple[MetricSetup, ...]  # with equal signatures in every run
     others: dict[str, str]  # why each of the rest is left out
+    flags: frozenset[str]  # that the defect rate counts
 
     def left_out(self) -> Iterator[str]:
         """A line for each reason."""
@@ -25,7 +27,10 @@ class Agreement(NamedTuple):
 
 
 def agree(setups: Mapping[str, Setup], *, strict: bool = False) -> Agreement:
-    """Refuses runs that agree on no tested metric or, if `strict`, that measured one otherwise."""
+    """Return what the runs can be compared on, and refuse them if that is nothing.
+
+    With `strict`, they are also refused if they measured any deciding metric in different ways.
+    """
     by_name: dict[str, dict[str, MetricSetup]] = {}
     for run, setup in setups.items():
         for metric in setup.metrics:
@@ -37,32 +42,48 @@ def agree(setups: Mapping[str, Setup], *, strict: bool = False) -> Agreement:
             others[name] = f"absent in {', '.join(run for run in setups if run not in found)}"
         elif differences := dict(_differences(found)):
             others[name] = "; ".join(differences.values())
-            if _is_tested(first):
+            if _decides(first):
                 conflicts[name] = differences
         else:
             metrics.append(first)
-    if (strict and conflicts) or not any(map(_is_tested, metrics)):
+    if (strict and conflicts) or not any(map(_decides, metrics)):
         why = "; ".join(f"{name}: {others[name]}" for name in conflicts or others)
-        way_out = "Score them with the same protocol, options and release."
-        keys = {key for differences in conflicts.values() for key in differences}
-        if keys == {"lexicon"}:
-            way_out = "Give them one lexicon: voxgauge rescore RUN RUN --lexicon FILE"
-        elif keys and all(key == "score" or key.startswith("rules.") for key in keys):
-            way_out = "Bring them to this release's rules: voxgauge rescore RUN RUN"
+        way_out = _way_out([by_name[name] for name in conflicts], conflicts.values())
         raise InputError(
             f"Cannot compare {' with '.join(setups)}, as their signatures differ. {why}. {way_out}"
         )
-    return Agreement(tuple(metrics), others)
+    return Agreement(tuple(metrics), others, frozenset(f for m in metrics for f in m.flags))
 
 
-def _is_tested(metric: MetricSetup) -> bool:
-    return any(column.tested for column in metric.columns)
+def _way_out(
+    conflicts: Sequence[Mapping[str, MetricSetup]], differences: Iterable[Iterable[str]]
+) -> str:
+    """Say how to make the signatures equal, given the fields of each conflict that differ."""
+    keys = {key for fields in differences for key in fields if not key.startswith(FROM)}
+    if keys == {"lexicon"}:
+        return "Give them one lexicon: voxgauge rescore RUN RUN --lexicon FILE"
+    is_measured_alike = all(
+        len({str(sorted(metric.measured_with.items())) for metric in by_run.values()}) == 1
+        for by_run in conflicts
+    )
+    if keys and is_measured_alike and keys.isdisjoint(_CHOSEN_BY_THE_USER):
+        return "Bring them to this release's rules: voxgauge rescore RUN RUN"
+    return (
+        "Score them with the same protocol, options and release, "
+        "or name the metrics that agree with --metrics."
+    )
+
+
+def _decides(metric: MetricSetup) -> bool:
+    return bool(metric.flags) or any(column.decides for column in metric.columns)
 
 
 def _differences(metrics: Mapping[str, MetricSetup]) -> Iterator[tuple[str, str]]:
     (first, ours), *rest = ((run, metric.signature) for run, metric in metrics.items())
     for run, theirs in rest:
         for key in ours | theirs:
+            if key.startswith(FROM) and not (key in ours and key in theirs):
+                continue  # One run lacks a metric that some defects need. The others still count.
             if (one := ours.get(key, "absent")) != (other := theirs.get(key, "absent")):
                 yield key, f"{key} is {one} in {first} and {other} in {run}"
 
@@ -91,7 +112,7 @@ def check_items(runs: Mapping[str, Sequence[ItemInfo]], references: Collection[s
                 way_out = ""
         raise InputError(
             f"Cannot compare {first} with {second}, as their items differ: "
-            f"{'; '.join(problems)}. Score both on the same items.{way_out * bool(shared)}"
+            f"{'; '.join(problems)}. Score both on the same items.{way_out if shared else ''}"
         )
 
 

@@ -1,4 +1,4 @@
-"""The `[wer]` table of a protocol file."""
+"""The `[wer]` table of a protocol file: how clips are transcribed, and how WER is scored."""
 
 from typing import Annotated, Any, Literal, Self
 

@@ -1,0 +1,151 @@
+"""The base class of the metrics that read what a recogniser heard."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from voxgauge.engine.session import Ask, Take
+from voxgauge.errors import InputError
+from voxgauge.manifests.item import Item
+from voxgauge.metrics.base import ModelMetric, Plan, label_of
+from voxgauge.options import Method, names
+from voxgauge.records.setup import WER, ModelUsed
+from voxgauge.transcription import Transcription
+from voxgauge.transcription.probe import Transcriber
+from voxgauge.transcription.settings import WerSettings
+from voxgauge.transcription.spoken import SPOKEN_VERSION
+
+
+class TranscriptMetric(ModelMetric):
+    """A metric that asks for transcripts, with each word's time and the recogniser's confidence.
+
+    It uses the run's recognisers, and a clip is transcribed once however many metrics ask. With
+    `recognisers`, it has its own, which `--asr` does not replace.
+    """
+
+    kind, option = "asr", "asr"
+    recognisers: ClassVar[Sequence[str]] = ()
+    probes: Sequence[Transcriber]
+
+    def chosen_models(self, method: Method) -> list[str]:
+        return list(self.recognisers) or super().chosen_models(method)
+
+    def listed_models(self, languages: Sequence[str]) -> dict[str, str]:
+        if self.recognisers:
+            return dict.fromkeys(self.recognisers, "")
+        settings = self._shared_settings()
+        users: dict[str, list[str]] = {}
+        for lang in languages or ["", *settings.asr_by_lang]:
+            for name in settings.recognisers(lang):
+                users.setdefault(name, []).append(lang)
+        return {name: ", ".join(used) if all(used) else "" for name, used in users.items()}
+
+    def model_names(self, plan: Plan) -> list[str]:
+        by_language = sorted(self.recognisers_by_language(plan).items())
+        return names([name for _, used in by_language for name in used])
+
+    def is_transcribed(self, item: Item, method: Method) -> bool:
+        """Whether this metric needs a recogniser for the item."""
+        return item.audio is not None
+
+    def recognisers_by_language(self, plan: Plan) -> dict[str, Sequence[str]]:
+        settings, chosen = self._shared_settings(), self.chosen_models(plan.method)
+        by_language: dict[str, Sequence[str]] = {}
+        for item in plan.items:
+            if not item.lang and "text" in self.needs:
+                raise InputError(
+                    f"{item.origin or item.id}: no language. Add a lang column, or pass --lang "
+                    "(for example --lang en)."
+                )
+            if item.lang in by_language or not self.is_transcribed(item, plan.method):
+                continue
+            by_language[item.lang] = chosen or settings.recognisers(item.lang)
+            if not by_language[item.lang]:
+                raise InputError(
+                    f"{item.origin or item.id}: the {plan.protocol.name} protocol has no "
+                    f"recogniser for {item.lang!r}, only for {', '.join(settings.asr_by_lang)}. "
+                    f"Name one with --asr, or leave {self.name} out of --metrics."
+                )
+        return by_language
+
+    def prepare(self, plan: Plan) -> None:
+        settings, by_language = self._shared_settings(), self.recognisers_by_language(plan)
+        taken = set(settings.all_rules)  # both kinds of label end up in columns named wer_LABEL
+        self._plan = plan
+        self._languages: dict[str, set[str]] = {}  # of each probe, by its label
+        probes, models = [], []
+        for name in self.model_names(plan):
+            languages = {lang for lang, chosen in by_language.items() if name in chosen}
+            model = plan.workshop.fetch("asr", name, languages - {""})
+            listed = filter(model.spec.is_copy_of, [*settings.labels, *settings.resamplers])
+            listed_as = next(listed, "")
+            probe = Transcriber(
+                label=_unique(settings.labels.get(listed_as) or label_of(name), taken),
+                model=replace(model, max_new_tokens=settings.max_new_tokens),
+                resampler=settings.resamplers.get(listed_as, plan.protocol.resampler),
+                mend_loops=settings.mend_loops,
+                spoken_form=any(r.accept == "readings" for r in settings.all_rules.values()),
+            )
+            probes.append(probe)
+            models.append(ModelUsed("asr", probe.label, name, model.revision))
+            self._languages[probe.label] = languages
+        self.probes, self.models = probes, tuple(models)
+        for lang, chosen in by_language.items():
+            if not self.recognisers and not _are_copies(chosen, settings.recognisers(lang), plan):
+                plan.other_models += chosen
+
+    def transcribe(self, takes: Sequence[Take], ask: Ask) -> list[dict[str, Transcription]]:
+        """Return each take's transcriptions, by the label of the recogniser."""
+        transcriptions: list[dict[str, Transcription]] = [{} for _ in takes]
+        for probe in self.probes:
+            rows = [row for row, take in enumerate(takes) if self.is_for(probe, take)]
+            answers = self.transcribe_with(probe, [takes[row] for row in rows], ask)
+            for row, answer in zip(rows, answers, strict=True):
+                transcriptions[row][probe.label] = answer
+        return transcriptions
+
+    def transcribe_with(
+        self, probe: Transcriber, takes: Sequence[Take], ask: Ask
+    ) -> list[Transcription]:
+        """Return one recogniser's transcription of each take. That of a failed clip is empty."""
+        known, identity = self._plan.transcriptions, probe.identity
+        keys = [(identity, take.clip and take.clip.digest, take.item.lang) for take in takes]
+        new = {key: take for key, take in zip(keys, takes, strict=True) if key not in known}
+        for key, answer in zip(new, ask(probe, map(probe.request, new.values())), strict=True):
+            known[key] = answer or Transcription()
+        return [known[key] for key in keys]
+
+    def is_for(self, probe: Transcriber, take: Take) -> bool:
+        """Whether this recogniser is to transcribe this take."""
+        knows_language = take.item.lang in self._languages[probe.label]
+        return knows_language and self.is_transcribed(take.item, self._plan.method)
+
+    def measuring_signature(self) -> dict[str, str]:
+        fields = {} if self.name == WER else super().measuring_signature()
+        settings = self._shared_settings()
+        if self.probes and settings.mend_loops:
+            fields["loops"] = "mended"
+        if self.probes and settings.reads_aloud:
+            fields["spoken"] = f"v{SPOKEN_VERSION}"
+        return fields
+
+    def _shared_settings(self) -> WerSettings:
+        """Return the protocol's `[wer]` table, which says how clips are transcribed."""
+        return self.protocol.table(WER, WerSettings)
+
+
+def _are_copies(chosen: Sequence[str], listed: Sequence[str], plan: Plan) -> bool:
+    """Whether the chosen recognisers are the listed ones, perhaps from another place."""
+    specs = [plan.workshop.find("asr", name) for name in chosen]
+    has_each = all(any(spec.is_copy_of(name) for spec in specs) for name in listed)
+    return has_each and len(specs) == len(listed)
+
+
+def _unique(label: str, taken: set[str]) -> str:
+    """Add a number to the label if it is taken, and then mark it as taken."""
+    unique, number = label, 1
+    while unique in taken:
+        number += 1
+        unique = f"{label}_{number}"
+    taken.add(unique)
+    return unique

@@ -1,0 +1,74 @@
+"""The columns of the WER metric."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from voxgauge.metrics.quarters import quarter_columns
+from voxgauge.records.setup import WER, Column
+from voxgauge.text import TextRules
+from voxgauge.transcription.settings import WerSettings
+
+_ABOUT_WER = (
+    "Word error rate: the words that a recogniser heard as wrong, missing or extra, "
+    "as a share of the words of the text."
+)
+_ABOUT_CER = "Character error rate: the same as WER, but counted in letters."
+_ABOUT_RULES = {
+    "text": "WER against the text exactly as written, so that “forty-five” for “45” is an error.",
+    "normalized": "WER against the text as written, or else against its normalised form.",
+    "table": "WER against the nearest of the readings that the benchmark lists.",
+    "readings": "WER against the nearest acceptable reading, by voxgauge's own rules.",
+}
+_SPEAKING_RATE = Column(
+    "speaking_rate",
+    "Speaking rate",
+    "words/s",
+    limits=(0, None),
+    decimals=1,
+    about="The words of the text that are said in a second, from the first sound to the last.",
+)
+
+
+def wer_columns(
+    settings: WerSettings, labels: Sequence[str], tabled: Sequence[str], *, has_long_clips: bool
+) -> list[Column]:
+    """Return the columns for these text rules and recognisers.
+
+    The headline's rule set repeats `wer`, so it has a column only if the protocol's tables, whose
+    columns are `tabled`, ask for it.
+    """
+    rate = Column(
+        WER, "WER", "%", "lower", (0, None), 1.0, aggregate=settings.average, counted=True
+    )
+
+    def variant(name: str, title: str, about: str) -> Column:
+        return replace(rate, name=name, heading=name, title=title, about=about)
+
+    about = _ABOUT_WER + _about_the_cap(settings.rules[settings.headline])
+    columns = [
+        replace(rate, headline=True, role="fault", smallest_difference=0.002, about=about),
+        replace(variant("cer", "CER", _ABOUT_CER), role="fault", smallest_difference=0.001),
+    ]
+    for name, rules in settings.all_rules.items():
+        column = variant(f"wer_{name}", f"WER {name}", _ABOUT_RULES[rules.accept])
+        if name not in settings.rules:
+            about = f"{column.about} It is not part of the protocol's result."
+            columns.append(replace(column, aggregate="pooled", about=about))
+        elif name != settings.headline or column.name in tabled:
+            columns.append(replace(column, about=column.about + _about_the_cap(rules)))
+    if len(labels) > 1:
+        for label in labels:
+            for unit in ("WER", "CER"):
+                about = f"{unit} of the transcripts from {label} alone."
+                column = variant(f"{unit.lower()}_{label}", f"{unit} {label}", about)
+                columns.append(replace(column, better=None))
+    columns.append(_SPEAKING_RATE)
+    if has_long_clips:
+        columns += quarter_columns(rate)
+    return columns
+
+
+def _about_the_cap(rules: TextRules) -> str:
+    if not rules.cap:
+        return ""
+    return f" In the mean, an item counts as at most {rules.cap:.0%}; in the pooled rate, in full."

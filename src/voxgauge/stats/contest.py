@@ -1,0 +1,173 @@
+"""Every system against every other, on each column, for any set of the items."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from voxgauge.records.setup import Column
+from voxgauge.stats.figures import Series
+from voxgauge.stats.intervals import ALPHA, Clusters, Floats, Labels, Mask, divide, sum_by
+from voxgauge.stats.randomisation import holm, p_values_of_a_gap, p_values_of_sums
+
+_ROUNDING = 1e-9  # a gap below this is floating-point noise
+
+
+class Sample(NamedTuple):
+    """One system's clips, in the order of the items."""
+
+    series: Sequence[Series]  # one for each column
+    items: Labels  # the number of each clip's item; takes share one
+    failed: Mask  # which clips could not be scored
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The tests on one set of items. Systems and columns are given by their numbers.
+
+    In each array of systems x systems x columns, [a, b] is about b being worse than a.
+    """
+
+    columns: Sequence[Column]
+    badness: Floats  # systems x columns: the figures, turned so that higher is worse
+    gaps: Floats  # between the values that were tested
+    p_worse: Floats  # one-sided, and not corrected
+    n_texts: Floats  # for which both systems have a value
+
+    def best(self, at: int) -> list[int]:
+        """Return the system with the best figure, or all that share it."""
+        badness = self.badness[:, at]
+        return np.flatnonzero(badness <= badness.min() + _ROUNDING).tolist()
+
+    def can_test(self, a: int, b: int, at: int) -> bool:
+        """Whether there are enough texts for any result to be significant."""
+        smallest_p = 2 * 0.5 ** self.n_texts[a, b, at] * (len(self.badness) - 1)
+        return bool(self.columns[at].decides and smallest_p < ALPHA)
+
+    def p_value(self, a: int, b: int, at: int) -> float:
+        """Return the two-sided p-value, in the direction of the figures that the reader sees."""
+        better, worse = (a, b) if self.badness[a, at] <= self.badness[b, at] else (b, a)
+        return min(2 * float(self.p_worse[better, worse, at]), 1.0)
+
+    def p_corrected(self, a: int, b: int, at: int) -> float:
+        """Return it corrected by Holm's method, over the tests of `a` against each other system."""
+        others = [system for system in range(len(self.badness)) if system != a]
+        corrected = holm(np.array([self.p_value(a, other, at) for other in others]))
+        return float(corrected[others.index(b)])
+
+    def matters(self, a: int, b: int, at: int) -> bool:
+        """Whether `b` is worse than `a` by the column's smallest difference or more."""
+        least = max(self.columns[at].smallest_difference - _ROUNDING, _ROUNDING)
+        return bool(self.gaps[a, b, at] >= least)
+
+    def beats(self, a: int, b: int, at: int, *, anchor: int | None = None, times: int = 1) -> bool:
+        """Whether `a` is clearly better than `b`.
+
+        The correction is over the tests of `anchor`, which is `a` by default. `times` is the number
+        of groups in which the same question is asked.
+        """
+        if not (self.badness[a, at] < self.badness[b, at] and self.matters(a, b, at)):
+            return False
+        p = self.p_corrected(b, a, at) if anchor == b else self.p_corrected(a, b, at)
+        return p * times < ALPHA
+
+
+@dataclass(frozen=True)
+class Contest:
+    columns: tuple[Column, ...]
+    samples: Sequence[Sample]
+    clusters: Clusters  # of the items
+
+    def series(self, system: int, at: int, items: Labels) -> Series:
+        """Return one system's clips of these items, on one column."""
+        return self.samples[system].series[at].select(self.clips(system, items))
+
+    def clips(self, system: int, items: Labels) -> Mask:
+        chosen = np.zeros(len(self.clusters.texts), bool)
+        chosen[items] = True
+        return np.asarray(chosen[self.samples[system].items])
+
+    def outcomes(self, items: Labels) -> Outcomes:
+        n_systems, signs = len(self.samples), [column.sign for column in self.columns]
+        tops, bottoms, values, sizes = (table[items] for table in self.by_item)
+        badness = divide(tops.sum(axis=0), bottoms.sum(axis=0)) * signs
+        badness[~bottoms.any(axis=0)] = math.inf
+
+        first, second = np.transpose(list(combinations(range(n_systems), 2)))
+        shared = (sizes[:, first] > 0) & (sizes[:, second] > 0)  # items x pairs x columns
+        texts = self.clusters.texts[items]
+        differences = sum_by(texts, (values[:, second] - values[:, first]) * shared * signs)
+        size = (np.maximum(sizes[:, first], sizes[:, second]) * shared).sum(axis=0)
+        gaps, n_texts = np.zeros((2, n_systems, n_systems, len(signs)))
+        gaps[first, second] = divide(differences.sum(axis=0), size)
+        n_texts[first, second] = np.sign(sum_by(texts, shared.astype(float))).sum(axis=0)
+
+        p_worse = np.ones_like(gaps)
+        tested = [at for at, c in enumerate(self.columns) if c.decides and c.per_clip]
+        of_second, of_first = p_values_of_sums(
+            differences[..., tested].reshape(len(differences), -1)
+        )
+        p_worse[first[:, None], second[:, None], tested] = of_second.reshape(len(first), -1)
+        p_worse[second[:, None], first[:, None], tested] = of_first.reshape(len(first), -1)
+
+        for at in (at for at, column in enumerate(self.columns) if not column.per_clip):
+            for system in range(n_systems):
+                value = self.series(system, at, items).value()
+                badness[system, at] = math.inf if value is None else value * signs[at]
+            for pair, (a, b) in enumerate(zip(first, second, strict=True)):
+                if self.columns[at].decides and shared[:, pair, at].any():
+                    result = self._test_a_function(a, b, at, items[shared[:, pair, at]])
+                    gaps[a, b, at], p_worse[a, b, at], p_worse[b, a, at] = result
+        gaps, n_texts = gaps - gaps.swapaxes(0, 1), n_texts + n_texts.swapaxes(0, 1)
+        return Outcomes(self.columns, badness, gaps, p_worse, n_texts)
+
+    def _test_a_function(
+        self, a: int, b: int, at: int, items: Labels
+    ) -> tuple[float, float, float]:
+        """Return the gap on a percentile or on a metric's own aggregate, and both p-values."""
+        one, other = self.series(a, at, items), self.series(b, at, items)
+        statistics = np.concatenate([one.statistics, other.statistics])
+        both = Series(one.column, statistics[:, 0], statistics)
+        owners = np.concatenate([self.samples[s].items[self.clips(s, items)] for s in (a, b)])
+        numbers, texts = np.unique(self.clusters.texts[owners], return_inverse=True)
+        is_of_b = np.arange(len(owners)) >= len(one.values)
+
+        def gap_after(swapped: Mask) -> float:
+            now_of_b = is_of_b ^ swapped[texts]
+            old, new = both.select(~now_of_b).value(), both.select(now_of_b).value()
+            return math.nan if old is None or new is None else (new - old) * one.column.sign
+
+        gap = gap_after(np.zeros(len(numbers), bool))
+        return gap, *p_values_of_a_gap(gap_after, len(numbers))
+
+    @cached_property
+    def by_item(self) -> Floats:
+        """Four tables of items x systems x columns.
+
+        The first two hold the numerators and denominators of the figures. The last two hold what is
+        tested: the same for an item's average take.
+        """
+        tables = np.zeros((4, len(self.clusters.texts), len(self.samples), len(self.columns)))
+        for system, (all_series, items, failed) in enumerate(self.samples):
+            for at, series in enumerate(all_series):
+                tops, bottoms = series.ratios(series.column.pooled)
+                tested = _as_tested(series.column, tops, bottoms, failed)
+                parts = np.column_stack([tops, bottoms, tested, bottoms, bottoms > 0])
+                sums = sum_by(items, parts).T
+                tables[:, :, system, at] = *sums[:2], *divide(sums[2:4], sums[4])
+        return tables
+
+
+def _as_tested(column: Column, tops: Floats, bottoms: Floats, failed: Mask) -> Floats:
+    """Return the clips' numerators with two changes that keep a test honest."""
+    if column.counted:
+        # At most 100%, or one runaway transcript of the better system would hide all other errors.
+        return np.minimum(tops, bottoms)
+    if column.worst is None:
+        return tops
+    # ZeroBench gives a failed clip its duration as excess silence, which may be next to nothing.
+    return np.where(failed & (tops * column.sign < column.worst * column.sign), column.worst, tops)
