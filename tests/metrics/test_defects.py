@@ -381,3 +381,48 @@ def test_work_and_memory_grow_linearly_with_the_text_and_the_prompt(operation_at
 
     for small, large in zip(cost(500), cost(2000), strict=True):
         assert large < 7 * small  # 4 if linear, 16 if quadratic
+
+
+@pytest.mark.parametrize(
+    ("text", "heard", "expected"),
+    [
+        (
+            "Call us on 358-555-0142 before noon",
+            "Call us on three hundred and fifty eight dash five hundred and fifty five dash zero "
+            "one four two before noon",
+            "",
+        ),
+        (
+            "358-555-2671",
+            "three hundred and fifty eight dash five hundred and fifty five dash two thousand six "
+            "hundred and seventy one",
+            "",
+        ),
+        (
+            "Call us on 358-555-0142 before noon",
+            "Call us on three five eight three five eight five five five zero one four two "
+            "before noon",
+            "repeated",
+        ),
+    ],
+)
+def test_a_number_read_in_other_groups_is_no_repetition(flags, text, heard, expected):
+    assert flags(heard, text) == expected
+
+
+@pytest.mark.parametrize(
+    ("start", "seconds", "expected"),
+    [(0.6, 2.9, ""), (0.6, 1.6, ""), (0.6, 0.4, "missing_pause"), (1.1, 1.2, "missing_pause")],
+)
+def test_a_break_needs_its_pause_in_its_place(flags, start, seconds, expected):
+    text = 'Breathe in. <break time="3s"/> Now breathe out.'
+    assert flags("Breathe in. Now breathe out.", text, **pause(start, seconds)) == expected
+
+
+def test_a_break_with_no_pause_is_placed_and_lowers_the_reward(defects, clip, make_run):
+    text, heard = 'Breathe in. <break time="3s"/> Now breathe out.', "Breathe in. Now breathe out."
+    (defect,) = defects(heard, text)
+    assert defect[:3] == ("missing_pause", 0.35, 0.85)
+    clips = [clip(at, text=text, heard=heard, pause=pause) for at, pause in enumerate((0, 3))]
+    without, with_pause = make_run("a", clips).items
+    assert without.reward < with_pause.reward

@@ -1,6 +1,7 @@
 """What was said and when, with real small models on the demo's clips."""
 
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import soxr
 
 import voxgauge
 from voxgauge import demo
+from voxgauge.models.catalogue import BUILT_IN
 from voxgauge.records.scores import Word
 from voxgauge.transcription import gaps
 from voxgauge.transcription.types import Transcription
@@ -102,6 +104,20 @@ def test_a_chapters_faults_are_placed_and_its_quarters_show_them():
     assert item.values["wer_q4"] > item.values["wer_q1"] + 0.1
     first, *middle, _ = (item.values[f"similarity_q{n}"] for n in (1, 2, 3, 4))
     assert min(middle) < first - 0.01
+
+
+@pytest.mark.parametrize("calibrated", [True, False])
+def test_a_third_person_in_a_dialogue_is_a_wrong_voice(calibrated, monkeypatch):
+    if not calibrated:
+        model = replace(BUILT_IN["resemblyzer"], other_voice_below=None)
+        monkeypatch.setitem(BUILT_IN, "resemblyzer", model)
+    turns = [by("john")[0], by("linda")[0], by("john")[1], by("cori")[0]]
+    text = " ".join(f"[S{at % 2 + 1}] {ROWS[name]['text']}" for at, name in enumerate(turns))
+    prompts = {"ref_audio_S1": prompt("john"), "ref_audio_S2": prompt("linda")}
+    (item,) = score([{"text": text, "audio": said(*turns), **prompts}], "wer,similarity")
+    (defect,) = (defect for defect in item.defects if defect.name == "wrong_voice")
+    assert defect.start == pytest.approx(seconds(0, *turns[:3]), abs=0.4)
+    assert 0.6 < item.values["speaker_accuracy"] < 0.85
 
 
 def test_a_dialogues_turns_are_held_against_their_own_prompts():

@@ -133,3 +133,31 @@ def test_a_stop_consonant_is_no_click(scorer):
         for after in (breath, 0)
     ]
     assert ["clicks" in found for found in flags] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("rate", "kind", "is_flagged"),
+    [
+        (48_000, "", False),
+        (48_000, "tone", True),
+        (24_000, "tone", True),
+        (48_000, "hiss", True),
+        (48_000, "faint hiss", False),
+        (96_000, "ultrasound", False),
+    ],
+)
+def test_noise_that_the_models_cannot_hear_is_a_defect(scorer, demo_rows, rate, kind, is_flagged):
+    speech, own_rate = soundfile.read(demo_rows[0]["audio"])
+    speech = soxr.resample(speech, own_rate, rate) / 4
+    times, hiss = np.arange(len(speech)) / rate, np.random.default_rng(0).normal(size=len(speech))
+    hiss = np.fft.irfft(
+        np.fft.rfft(hiss) * (np.fft.rfftfreq(len(hiss), 1 / rate) > 10_000), len(hiss)
+    )
+    noises = {
+        "tone": 2 * np.sin(2 * np.pi * 11_000 * times),
+        "ultrasound": 2 * np.sin(2 * np.pi * 30_000 * times),
+        "hiss": hiss,
+        "faint hiss": hiss / 100,
+    }
+    score = scorer.score(speech + speech.std() * noises.get(kind, 0), rate)
+    assert ("high_noise" in score.flags) == is_flagged

@@ -141,3 +141,24 @@ def test_one_recognisers_digits_excuse_no_misreading_heard_in_words(words, is_ch
     row = {"text": "She was born in 1987.", "transcript_a": "She was born in 1987."}
     run = voxgauge.score([row | {"transcript_b": f"SHE WAS BORN IN {words}"}], lang="en")
     assert bool(run.value("wer")) == is_charged
+
+
+@pytest.mark.parametrize(
+    ("other", "is_wrong"),
+    [
+        ("she was born in nineteen eighty six", False),
+        ("she was born in one nine eight seven", True),
+    ],
+)
+def test_another_recogniser_shows_a_misreading_but_not_another_value(other, is_wrong):
+    text = "She was born in 1987."
+    row = {"text": text, "lang": "en", "transcript_a": text, "transcript_b": other}
+    assert (voxgauge.score([row]).value("wer") > 0) == is_wrong
+
+
+def test_the_cascade_asks_a_recogniser_that_could_show_a_misreading(demo_rows):
+    row = next(row for row in demo_rows if row["id"] == "price")
+    row |= {"audio": row["audio"].replace("/good/", "/faulty/"), "transcript_a": row["text"]}
+    options = {"asr": "facebook/wav2vec2-base-960h", "metrics": "wer"}
+    full, cascade = (voxgauge.score([row], cascade=is_on, **options) for is_on in (False, True))
+    assert cascade.items == full.items

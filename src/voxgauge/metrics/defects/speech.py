@@ -18,6 +18,7 @@ from voxgauge.records.scores import Defect
 from voxgauge.text import markup_of, match
 from voxgauge.text.codes import language_name
 from voxgauge.text.normalise import join_words
+from voxgauge.text.segments import is_number_word
 from voxgauge.transcription.letters import letters, share_found
 from voxgauge.transcription.types import Transcription
 
@@ -86,6 +87,8 @@ def _slip_defects(slip: ErrorSpan, speech: Speech, prompt: str, spare: float) ->
     if _is_garbled(slip):
         yield from () if is_misreading else [_garbled(own)]
     elif _adds_speech(slip, speech):
+        if _regroups_a_number(slip, speech):
+            return
         reasons = {
             "repeated": f"{said} is said again",
             "prompt_leak": f"{said} is from the voice prompt",
@@ -178,6 +181,21 @@ def _is_misread_span(slip: ErrorSpan, steps: Sequence[Step]) -> bool:
     touched = inside or {steps[slip.start - 1].position, steps[slip.stop].position}
     unsaid = 0 if slip.heard else len(slip.expected)
     return any(words[position] > max(1, unsaid) for position in touched)
+
+
+def _regroups_a_number(slip: ErrorSpan, speech: Speech) -> bool:
+    """Whether the extra words only say a number in another form, as "three hundred" for "3 0 0".
+
+    Such words come again in each group of a long number. A true repetition has no number word
+    that the right reading lacks.
+    """
+    around = speech.steps[max(slip.start - 1, 0) : slip.stop + 1]
+    positions = {step.position for step in around if is_number_word(step.expected, speech.lang)}
+    if not positions:
+        return False
+    reading = {step.expected for step in speech.steps if step.position in positions}
+    number_words = [word for word in slip.heard if is_number_word(word, speech.lang)]
+    return 2 * len(number_words) >= len(slip.heard) and not reading.issuperset(number_words)
 
 
 def _drops_speech(slip: ErrorSpan, least: float) -> bool:
