@@ -49,6 +49,7 @@ class Model:
     precision: str
     fast: bool = False
     max_new_tokens: int | None = None
+    short_window: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +71,9 @@ class Probe:
         """Whatever is slow to set up. It is kept from one request to the next."""
         if (model := self.model) is None:
             return None
-        return model.spec.load(ModelOptions(device, model.fast, model.max_new_tokens))
+        return model.spec.load(
+            ModelOptions(device, model.fast, model.max_new_tokens, model.short_window)
+        )
 
     def examine(self, loaded: Any, job: Job) -> Any:
         raise NotImplementedError

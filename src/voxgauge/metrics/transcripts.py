@@ -81,7 +81,11 @@ class TranscriptMetric(ModelMetric):
             listed_as = next(listed, "")
             probe = Transcriber(
                 label=_unique(settings.labels.get(listed_as) or label_of(name), taken),
-                model=replace(model, max_new_tokens=settings.max_new_tokens),
+                model=replace(
+                    model,
+                    max_new_tokens=settings.max_new_tokens,
+                    short_window=settings.short_window,
+                ),
                 resampler=settings.resamplers.get(listed_as, plan.protocol.resampler),
                 mend_loops=settings.mend_loops,
                 spoken_form=any(r.accept == "readings" for r in settings.all_rules.values()),
@@ -123,6 +127,8 @@ class TranscriptMetric(ModelMetric):
     def measuring_signature(self) -> dict[str, str]:
         fields = {} if self.name == WER else super().measuring_signature()
         settings = self._shared_settings()
+        if self.probes and settings.short_window:
+            fields["window"] = "short"
         if self.probes and settings.mend_loops:
             fields["loops"] = "mended"
         if self.probes and settings.reads_aloud:

@@ -72,6 +72,7 @@ class ModelOptions:
     device: str = "cpu"  # "cpu", "cuda:0", ...
     fast: bool = False  # trade exactness for speed
     max_new_tokens: int | None = None  # None leaves a decoder all the room it has
+    short_window: bool = False  # on a CPU, Whisper encodes a sample of the silence after a clip
 
 
 class Recogniser(Protocol):

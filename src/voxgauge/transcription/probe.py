@@ -29,7 +29,7 @@ class Transcriber(Probe):
     def request(self, take: Take) -> Request:
         """The spoken form takes a grammar, without which a right reading could not be told."""
         lang = take.item.lang
-        enquires = self.spoken_form and not language_note(lang)
+        enquires = self.spoken_form and lang and not language_note(lang)
         grammar = rules_version(lang, TextRules()) if enquires else ""
         return Request(take.clip, lang=lang, text=grammar, hint=take.item.text)
 

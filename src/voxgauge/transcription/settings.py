@@ -19,6 +19,7 @@ class WerSettings(Section):
     labels: dict[str, Identifier] = {}
     resamplers: dict[str, Resampler] = {}  # for recognisers that do not take the protocol's
     max_new_tokens: int | None = Field(default=None, gt=0)
+    short_window: bool = False  # see `ModelOptions`
     mend_loops: bool = True  # hear a clip again where the recogniser looped
     rules: dict[Identifier, RuleSet] = {
         "literal": TextRules(accept="text"),

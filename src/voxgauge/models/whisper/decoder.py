@@ -31,6 +31,7 @@ class Choices(NamedTuple):
     guess_weights: Sequence[float] = ()
     languages: np.ndarray | None = None  # on a first step: the probability of each
     odds: np.ndarray | None = None  # [tokens, rivals]: their log-odds against each choice
+    confidence: Sequence[Sequence[float]] = ()  # each choice's probability and entropy
 
 
 class CrossAttention:
@@ -128,8 +129,8 @@ class Decoder:
         top, chosen = logits.max(1)
         both = table.gather(1, torch.stack([chosen[weighed_rows], guessed], 1))
         behind = logits.gather(1, rivalled.view(-1, RIVALS)) - top[:, None]
-        tops, best, weights, odds, chances = _fetched(
-            top, chosen, both, behind, spoken.float().softmax(1)
+        tops, best, weights, odds, chances, confidence = _fetched(
+            top, chosen, both, behind, spoken.float().softmax(1), _confidence(logits, top)
         )
         if not np.isfinite(tops).all():
             raise RunError(f"The Whisper model gave NaN or Inf in {logits.dtype} for a valid clip.")
@@ -138,6 +139,7 @@ class Decoder:
         likeliest, pairs, choices = best.astype(int).tolist(), iter(weights.tolist()), []
         for number, (feed, part) in enumerate(zip(feeds, own, strict=True)):
             found = Choices(likeliest[part.start : part.stop], languages=languages.get(number))
+            found = found._replace(confidence=confidence[part.start : part.stop].tolist())
             if feed.rivals:
                 found = found._replace(odds=odds[part.start : part.stop])
             if feed.weighed:
@@ -190,6 +192,15 @@ class Decoder:
 
     def _known(self, tokens: Sequence[int]) -> Tensor:
         return self._indices([token for token in tokens if 0 <= token < len(self._embeddings)])
+
+
+def _confidence(logits: Tensor, top: Tensor) -> Tensor:
+    """Return each row's highest probability, and the entropy of its probabilities."""
+    # The floor turns -inf into a number, and keeps the exponential off the slow denormal numbers.
+    below_top = (logits.float() - top[:, None]).clamp_(min=-50)
+    odds = below_top.exp()
+    total = odds.sum(1)
+    return torch.stack([1 / total, total.log() - odds.mul_(below_top).sum(1) / total], 1)
 
 
 def _fill(x: Tensor, rows: int) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 import torch
 
-from voxgauge.models.interfaces import Echoes, Heard, Respell, TimedWord, Utterance
+from voxgauge.models.interfaces import Echoes, Heard, Respell, TimedWord, Token, Utterance
 from voxgauge.models.timing import timed_words
 from voxgauge.models.whisper.checkpoint import Rules
 from voxgauge.models.whisper.decoder import Decoder
@@ -16,6 +16,7 @@ from voxgauge.models.whisper.vocabulary import Vocabulary
 
 # Whisper confuses neighbours and accents, but then keeps some doubt.
 _RULED_OUT, _SURE = 0.02, 0.5
+_DECIMALS = 4
 
 
 class Hearing:
@@ -43,11 +44,17 @@ class Hearing:
             ends = np.cumsum(self._vocabulary.sizes(tokens)).tolist()
             times = token_times(np.stack(looks))[: len(tokens)]
             words = timed_words(self._vocabulary.text(tokens), ends, times)
-        return Heard(self._transcript, words, self._other_language(), self._spoken)
+        return Heard(self._transcript, words, self._other_language(), self._spoken, self._tokens)
 
     def _hear(self) -> Iterator[Pass]:
         row, vocabulary, end = self._row, self._vocabulary, [self._rules.end]
         self._transcript = vocabulary.decode(row.earlier + row.tokens)
+        texts = [vocabulary.text([token]) for token in row.tokens]
+        self._tokens = tuple(
+            Token(text, round(probability, _DECIMALS), round(entropy, _DECIMALS))
+            # A transcript that reached the limit on tokens has no end.
+            for text, (probability, entropy) in zip([*texts, ""], row.confidence, strict=False)
+        )
         self._spoken = ""
         self._final = first = list(row.tokens), list(row.looks)
         if self._enquiry is None or row.first_frame:

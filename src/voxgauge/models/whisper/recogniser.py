@@ -26,14 +26,19 @@ _DRAFT_CHARACTERS = 2000  # more than anyone says in one window
 
 
 class WhisperRecogniser:
-    """Gives the transcripts of transformers' greedy `generate`, in the clip's language."""
+    """Gives the transcripts of transformers' greedy `generate`, in the clip's language.
+
+    For a clip whose language is not given, it takes the one that the model finds likeliest.
+    """
 
     max_seconds: float = WINDOW_SECONDS
 
     def __init__(self, folder: Path, options: ModelOptions, backend: Backend | None = None) -> None:
         self._folder, self._max_new_tokens = folder, options.max_new_tokens
         precision = HALF_ON_CUDA_OR_IF_FAST.on(options.device, options.fast)
-        self._backend = backend or choose_backend(options.device, precision, options.fast)
+        self._backend = backend or choose_backend(
+            options.device, precision, options.fast or options.short_window
+        )
         self._shape, self._rules = read_shape(folder), read_rules(folder)
         self._vocabulary = Vocabulary(folder)
         weights = Weights(folder)
@@ -86,7 +91,8 @@ class WhisperRecogniser:
                 yield row.index, hearings.pop(row.index).result()
 
     def _row(self, index: int, utterance: Utterance, timed: bool) -> Row:
-        prompt = self._rules.prompts.get(utterance.lang)
+        prompts = self._rules.prompts
+        prompt = prompts.get(utterance.lang) if utterance.lang else next(iter(prompts.values()))
         if prompt is None:
             raise InputError(
                 f"The Whisper model in {self._folder} does not know the language "
@@ -102,7 +108,10 @@ class WhisperRecogniser:
         limit = min(room, self._max_new_tokens or room)
         frames = Window(utterance.samples).sounding_positions if timed else 0
         start = self._vocabulary.word_start if utterance.enquiry else None
-        return Row(index, utterance.samples, prompt, draft, limit, frames=frames, word_start=start)
+        row = Row(index, utterance.samples, prompt, draft, limit, frames=frames, word_start=start)
+        if not utterance.lang and self.decoder.languages:
+            row.possible_prompts = sorted(set(prompts.values()), key=lambda tokens: tokens[1])
+        return row
 
     def _new_batch(self, waiting: int) -> Batch:
         if not self._backend.batched:

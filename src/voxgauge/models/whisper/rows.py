@@ -47,6 +47,10 @@ class Row:
     weights: list[float] = field(default_factory=list)  # for each token; 0 in the first pass
     word_start: Callable[[int], tuple[int, ...]] | None = None  # if echoes are wanted
     echo_odds: list[np.ndarray] = field(default_factory=list)  # for each token of the first pass
+    # The probability and the entropy of each token of the first pass, and of its end.
+    confidence: list[Sequence[float]] = field(default_factory=list)
+    # While the language is unknown, the prompts to choose from, in the order of `languages`.
+    possible_prompts: Sequence[tuple[int, ...]] = ()
 
     def begin(self, task: Pass) -> None:
         """What the decoder holds of the last pass is kept, as far as the two start alike."""
@@ -83,6 +87,10 @@ class Row:
         """
         if choices.languages is not None:
             self.languages = choices.languages
+            if self.possible_prompts:  # Start again, in the language that the model hears.
+                self.prompt = self.possible_prompts[int(choices.languages.argmax())]
+                self.possible_prompts = ()
+                return False
         dictated = len(self.task.dictated) if self.task else 0
         for at, guess in enumerate([*feed.tokens[feed.settled :], None]):
             is_dictated = len(self.tokens) < dictated
@@ -93,6 +101,8 @@ class Row:
             self.weights.append(weights[at] if weights else 0.0)
             if choices.odds is not None:
                 self.echo_odds.append(choices.odds[at].copy())
+            if self.task is None:
+                self.confidence.append(choices.confidence[at])
             if choices.looks is not None:
                 self.looks.append(choices.looks[at].copy())
             if token == end:
@@ -107,6 +117,7 @@ class Row:
 
     def restart(self) -> None:
         self.tokens, self.looks, self.weights, self.echo_odds, self.task = [], [], [], [], None
+        self.confidence = []
 
     def next_window(self, rules: Rules) -> bool:
         """Close the finished window. True if decoding goes on from a later frame.
