@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import regex
 
-from voxgauge.text.grammar.rewriting import Rewriter
 from voxgauge.text.grammar.schema import SpellingData
 from voxgauge.text.grammar.templates import constant
 from voxgauge.text.lattice import Reading, either
 from voxgauge.text.normalise import simplified
+from voxgauge.text.rewriting import Rewriter
 
 _LONGEST_OLD_WORD = 30
 _DRAWN_OUT = regex.compile(r"(\p{Ll})\1{2,}")  # "sooo"
@@ -19,8 +19,9 @@ _HANGUL = regex.compile(r"\p{Hangul}")
 class Spelling:
     def __init__(self, data: SpellingData) -> None:
         self._data = data
-        self._same, self._old = Rewriter(data.same), Rewriter(data.old)
-        self._prepare = Rewriter(data.prepare)
+        self._same = Rewriter(data.same).if_needed
+        self._old = Rewriter(data.old).if_needed
+        self._prepare = Rewriter(data.prepare).if_needed
         self._unaccented = regex.compile(data.unaccented)
         self._is_regular = not (data.capitals or data.old or data.accents)
         self.key = lru_cache(maxsize=2**16)(self._key)

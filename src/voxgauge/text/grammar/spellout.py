@@ -6,11 +6,11 @@ import regex
 from unicode_rbnf import RbnfEngine
 from unicode_rbnf.engine import RbnfError
 
-from voxgauge.text.grammar.rewriting import Rewriter
 from voxgauge.text.grammar.schema import Form, Rewrites
 from voxgauge.text.grammar.templates import constant, words
 from voxgauge.text.lattice import Reading, either
 from voxgauge.text.normalise import tidy
+from voxgauge.text.rewriting import Rewriter
 
 
 @cache
@@ -25,7 +25,7 @@ class Speller:
         for name in form.rulesets:
             own_locale, _, ruleset = name.rpartition("/")
             self._rulesets.append((engine(own_locale or locale), f"spellout-{ruleset}"))
-        self._rewrite = Rewriter(form.rewrite)
+        self._rewrite = Rewriter(form.rewrite).if_needed
         self._endings = [str.maketrans(endings) for endings in form.endings] or [{}]
         self._variants = [(regex.compile(pattern), say) for pattern, say in variants]
         self._any_variant = regex.compile("|".join(p for p, _ in variants) or "(?!)")

@@ -9,6 +9,8 @@ from importlib.resources import files
 from itertools import islice, product
 from typing import Any, NamedTuple
 
+from voxgauge.text.rewriting import Rewriter, parse_rules
+
 DATA = files("voxgauge.text.sounds") / "data"
 LONGEST_WORD = 40  # past this a word is only ever equal to itself
 _MOST_SOUNDS = 8
@@ -45,25 +47,22 @@ def sound_data(name: str) -> dict[str, Any]:
     return tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
 
 
-class Rules:
-    """Lines of `pattern > replacement`, applied in order. "{a|b}" in a result is either."""
+class SoundRules:
+    """Rewrite rules that turn a word into its sounds. "{a|b}" in a result means "a" or "b"."""
 
     def __init__(self, *sources: str) -> None:
-        lines = re.sub(r"\n +", "", "\n".join(sources)).splitlines()  # an indented line goes on
-        parts = [line.partition(" >") for line in lines if line and line[0] != "#"]
-        self._rules = [(re.compile(pattern), new.strip()) for pattern, _, new in parts]
+        self._rewrite = Rewriter(parse_rules("\n".join(sources)), re.compile)
         self.results = lru_cache(maxsize=2**15)(self._results)
 
     def _results(self, word: str) -> tuple[str, ...]:
+        """Return each way in which the word may sound."""
         if len(word) > LONGEST_WORD or _DIGIT.search(word):
             return (word,)
-        for pattern, new in self._rules:
-            if pattern.search(word):  # far quicker than replacing nothing
-                word = pattern.sub(new, word)
-        if "{" not in word:
-            return (word,)
-        choices = product(*(piece.split("|") for piece in re.split("[{}]", word)))
-        return tuple(map("".join, islice(choices, _MOST_SOUNDS)))
+        sound = self._rewrite(word)
+        if "{" not in sound:
+            return (sound,)
+        choices = [piece.split("|") for piece in re.split("[{}]", sound)]
+        return tuple("".join(pieces) for pieces in islice(product(*choices), _MOST_SOUNDS))
 
 
 class Accent:
@@ -74,13 +73,13 @@ class Accent:
         merged = (
             "" if region in data.get("regions_without_mergers", ()) else data.get("mergers", "")
         )
-        self.rules = Rules(data.get("sounds", ""), merged)
+        self.rules = SoundRules(data.get("sounds", ""), merged)
         self._is_foreign = re.compile(data.get("foreign", "(?!)")).search
         self._marks = [(mark, re.compile(on).match) for mark, on in data.get("before", {}).items()]
 
     @cached_property
-    def _names(self) -> Rules:
-        return Rules(self.data["names"], sound_data("names")["names"])
+    def _names(self) -> SoundRules:
+        return SoundRules(self.data["names"], sound_data("names")["names"])
 
     def speech(self, side: Side) -> Speech:
         return Speech(partial(self.units, side.words, side.heard))

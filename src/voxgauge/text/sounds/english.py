@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 
 from voxgauge.text.normalise import without_accents
-from voxgauge.text.sounds.accent import Accent, Rules, Unit
+from voxgauge.text.sounds.accent import Accent, SoundRules, Unit
 from voxgauge.text.sounds.dictionary import entry
 
 _BRITISH_L = re.compile("(?<=..[aei])ll(?=ed|ing|er)")  # "towelling"
@@ -29,7 +29,7 @@ def sounds_unlike_its_parts(word: str, parts: Sequence[str]) -> bool:
 class English(Accent):
     def __init__(self, code: str, region: str) -> None:
         super().__init__(code, region)
-        self._full_forms = Rules(self.data["contractions"])
+        self._full_forms = SoundRules(self.data["contractions"])
         self._after_is = re.compile("|".join(self.data["after_is"].split())).fullmatch
         self._sounds = lru_cache(maxsize=2**15)(self._said)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from voxgauge.text.normalise import without_accents
-from voxgauge.text.sounds.accent import LONGEST_WORD, Rules, sound_data
+from voxgauge.text.sounds.accent import LONGEST_WORD, SoundRules, sound_data
 
 _MOST_WORDS = 3  # in Latin letters and after, that end together with one of the other side's
 _LATIN = re.compile("[a-z]*")
@@ -19,7 +19,7 @@ class Script:
         self.is_native = lru_cache(maxsize=2**14)(re.compile(data["native"]).fullmatch)
         self._is_bound = re.compile(data.get("bound", "(?!)")).fullmatch
         self._by_name = data.get("by_name", False)
-        self._romanise, self._merge = Rules(data["roman"]), Rules(data["merge"])
+        self._romanise, self._merge = SoundRules(data["roman"]), SoundRules(data["merge"])
         self._padding = ("", *data.get("padding", ""))
         table = sound_data("names")["letters"]
         self._groups = re.compile("|".join(f"({pattern})" for pattern in (*table, ".")))
