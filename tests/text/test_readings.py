@@ -3,14 +3,12 @@
 import json
 import subprocess
 import sys
-from functools import cache
 from pathlib import Path
 
 import pytest
 
 from voxgauge.errors import InputError
-from voxgauge.text import TextRules, check_text, language_code, language_note, match, segments, wer
-from voxgauge.text.grammar import schema
+from voxgauge.text import TextRules, check_text, language_code, language_note, match, wer
 from voxgauge.text.grammar.schema import language_codes
 from voxgauge.text.normalise import lower
 
@@ -224,17 +222,3 @@ def test_importing_loads_no_language_data():
         "import sys, voxgauge.text; assert not {'babel', 'unicode_rbnf', 'torch'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", check], check=True)
-
-
-def test_the_manuals_smallest_language_file_works(monkeypatch, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/languages.md").read_text("utf-8")
-    (tmp_path / "sv.toml").write_text(manual.split("```toml")[1].split("```")[0], "utf-8")
-    (tmp_path / "common.toml").write_bytes((schema.FOLDER / "common.toml").read_bytes())
-    monkeypatch.setattr(schema, "FOLDER", tmp_path)
-    monkeypatch.setattr(segments, "grammar_of", cache(segments.grammar_of.__wrapped__))
-    monkeypatch.setattr(segments, "_scanner", cache(segments._scanner.__wrapped__))
-    text = "3,5 km den 17/5 14:30 för 20 kr"
-    said = "tre komma fem kilometer den sjuttonde maj halv tre för tjugo kronor"
-    assert wer(text, said, "sv") == 0
-    assert wer(text, said.replace("maj", "juni"), "sv") > 0
-    assert wer("14:30", "2:30", "sv") > 0

@@ -102,7 +102,7 @@ def _fraction(spot: Spot) -> Figure | None:
     if whole and n >= d:
         return None
     reading = spot.say(spot.data.numbers.fraction, end, n=n, d=d) or SILENT
-    if not whole and spot.stands("sum", end):
+    if not whole and "÷" in spot.data.symbols and spot.stands("sum", end):
         divided = (spot.numbers.sure("plain", n), constant(spot.data.symbols["÷"]))
         reading = either(reading, (*divided, spot.numbers.sure("cardinal", d)))
     if whole:

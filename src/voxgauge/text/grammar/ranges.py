@@ -128,7 +128,9 @@ def read_season(spot: Spot) -> list[Span]:
     first, *seconds = (spot.numbers.sure("year", year) for year in (*found.groups(), following))
     second, end = either(*seconds), found.end()
     linked = spot.say(spot.data.numbers.range, end, first=first, second=second)
-    slash = either(SILENT, constant(spot.data.address["/"]))
+    slash = SILENT
+    if "/" in spot.data.address:
+        slash = either(SILENT, constant(spot.data.address["/"]))
     may_be_month = int(found[2]) <= 12 and spot.data.dates.order == "ymd"
     return [Span(end, "range", either((first, slash, second), linked), not may_be_month)]
 

@@ -31,6 +31,18 @@ def _places(value: object) -> object:
     return places
 
 
+def _with_keys(*required: str) -> AfterValidator:
+    """Return a check that a table has the keys which the grammar cannot do without."""
+
+    def check(table: dict[str, object]) -> dict[str, object]:
+        missing = [key for key in required if key not in table]
+        if missing:
+            raise ValueError(f"this table also needs an entry for {', '.join(map(repr, missing))}")
+        return table
+
+    return AfterValidator(check)
+
+
 Cue = Annotated[list[str], BeforeValidator(_places)]  # regular expressions: "before_after"
 Rewrites = list[tuple[str, str]]  # (regular expression, replacement), applied in order
 NEVER = "{never}"  # a slot that nothing fills
@@ -68,7 +80,7 @@ class NumberData(Section):
     half: Say = NEVER
     fraction: Say
     mixed: Say
-    signs: dict[str, Say]
+    signs: Annotated[dict[str, Say], _with_keys("-", "+", "±")]
     scale_symbols: dict[str, int] = {}
     scale_names: dict[int, Say] = {}
     range: Say
@@ -109,7 +121,7 @@ class MoneyData(Section):
     cents: Say
     symbols: dict[str, str] = {}
     names: dict[str, Say] = {}
-    subunits: dict[str, Say]
+    subunits: Annotated[dict[str, Say], _with_keys("other")]
 
 
 class DateData(Section):
@@ -161,15 +173,15 @@ class LanguageData(Section):
     version: int
     locales: list[str]
     cues: dict[str, Cue] = {}
-    forms: dict[str, Form]
+    forms: Annotated[dict[str, Form], _with_keys("ordinal")]
     numbers: NumberData
     units: UnitData
     money: MoneyData
     dates: DateData
     times: TimeData
     patterns: list[Pattern] = []
-    symbols: dict[str, Say]
-    address: dict[str, Say]
+    symbols: Annotated[dict[str, Say], _with_keys("×", "&")]
+    address: Annotated[dict[str, Say], _with_keys(".", "//", "www")]
     letters: dict[str, Say] = {}
     letter_sounds: dict[str, Say] = {}
     abbreviations: dict[str, Say] = {}
