@@ -37,3 +37,8 @@ def test_shows_what_is_markup():
     assert "Markup (speaker): [S1]" in shown
     assert 'Markup (break, 2 s): <break time="2s"/>' in shown
     assert "First reading (2 words): wait now" in shown
+
+
+def test_shows_a_given_pronunciation():
+    shown = explained('I <phoneme ph="ɹɛd">read</phoneme> it.', None)
+    assert "Pronunciation of read (ipa): ɹɛd" in shown

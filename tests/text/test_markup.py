@@ -88,7 +88,7 @@ def test_markup_is_not_speech(lang, text, transcript):
         ("We met.", "we met (and then we left)"),
     ],
 )
-def test_markup_said_aloud_or_disobeyed_costs(text, transcript):
+def test_markup_said_aloud_or_disobeyed_is_an_error(text, transcript):
     assert wer(text, transcript, "en") > 0
 
 
@@ -100,7 +100,6 @@ def test_markup_said_aloud_or_disobeyed_costs(text, transcript):
         "[all in brackets]",
         "She was [angry] about it.",
         "Go (quickly) home (she laughs at us).",
-        "It was a *sigh* of relief, and *very* loud.",
         "If a<b and c>d, or x < 5 and y > 3, then 3*4*5.",
         "Use List<String> or write to <jo@example.com> [1].",
         "Symptoms (coughing and sneezing) pass.",
@@ -108,7 +107,7 @@ def test_markup_said_aloud_or_disobeyed_costs(text, transcript):
         "Her reaction (surprise) was clear. Result: (negative)",
         "(a) Open it. (see below) Then go. (pictured) Anna won.",
         "Dr. (retired) Smith sang. (What a voice!) We clapped.",
-        "(Surprise!) It was me. [Fear] is the enemy, and *very* *painful*.",
+        "(Surprise!) It was me. [Fear] is the enemy.",
     ],
 )
 def test_brackets_that_hold_words_stay_words(text):

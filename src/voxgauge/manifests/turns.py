@@ -1,28 +1,58 @@
-"""The turns of a dialogue: a text with [S1], [S2], ... and a prompt for each speaker."""
+"""The turns of a dialogue: a text with speaker labels, and a prompt for each speaker."""
 
-import re
 from collections.abc import Collection
 
 from voxgauge.errors import InputError
 from voxgauge.records.scores import Turn
+from voxgauge.text.marked import without_markup
+from voxgauge.text.markup import parse_text
 
 PROMPT = "ref_audio_"  # followed by the speaker, it names that speaker's column
-_TAG = re.compile(r"\[\s*[Ss]([0-9]{1,2})\s*\]")
+_ANY_LANGUAGE = "en"  # speaker labels are found in the same way in every language
 
 
 def turns_of(text: str, speakers: Collection[str]) -> tuple[Turn, ...]:
-    """None unless there are `speakers`, each with a prompt. One who goes on keeps the turn."""
+    """Cut a text into turns at labels such as "[S1]" or "Speaker 1:".
+
+    `speakers` are those who have a prompt. Without any, the text is no dialogue and has no turns.
+    Two labels of one speaker in a row make one turn.
+    """
     if not speakers:
         return ()
-    before, *parts = _TAG.split(text)
-    if not parts or any(map(str.isalnum, re.sub(r"<[^>]*>", "", before))):
+    directives = parse_text(text, _ANY_LANGUAGE).directives
+    labels = [directive for directive in directives if _speaker_name(directive.speaker)]
+    if not labels or _has_words(text[: labels[0].start]):
         raise InputError(
-            "a text with a prompt for each speaker must start with a tag such as [S1]."
+            "a text with a prompt for each speaker must start with a tag "
+            "such as [S1] or 'Speaker 1:'."
         )
     turns: list[Turn] = []
-    for number, words in zip(parts[::2], parts[1::2], strict=True):
-        if (speaker := f"S{int(number)}") not in speakers:
-            raise InputError(f"the text has [{speaker}], and the row has no {PROMPT}{speaker}.")
-        earlier = turns.pop().text if turns and turns[-1].speaker == speaker else ""
-        turns.append(Turn(speaker, f"{earlier} {words.strip()}".strip()))
+    ends = [label.start for label in labels[1:]] + [len(text)]
+    for label, end in zip(labels, ends, strict=True):
+        speaker = _speaker_name(label.speaker)
+        if speaker not in speakers:
+            written = text[label.start : label.end].strip()
+            raise InputError(
+                f"the text has the label {written!r}, and the row has no {PROMPT}{speaker}. "
+                "Add that column, with this speaker's prompt."
+            )
+        words = text[label.end : end].strip()
+        if turns and turns[-1].speaker == speaker:
+            words = f"{turns.pop().text} {words}".strip()
+        turns.append(Turn(speaker, words))
     return tuple(turns)
+
+
+def _speaker_name(label: str) -> str:
+    """Return "S2" for the speaker "2", "02" or "B". A name such as "WOMAN" has no column."""
+    if label.isdecimal():
+        return f"S{int(label)}"
+    if len(label) == 1:
+        return f"S{ord(label.upper()) - ord('A') + 1}"
+    return ""
+
+
+def _has_words(text: str) -> bool:
+    """Tell whether a text has anything to say besides its markup."""
+    spoken = without_markup(parse_text(text, _ANY_LANGUAGE), _ANY_LANGUAGE)
+    return any(character.isalnum() for character in spoken)

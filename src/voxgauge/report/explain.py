@@ -16,6 +16,7 @@ from voxgauge.text import (
     language_tag,
     markup_of,
     match,
+    pronunciations_of,
 )
 from voxgauge.text.lattice import VERBATIM, Either, Graded, Reading, first_path
 from voxgauge.text.marked import text_segments
@@ -47,6 +48,10 @@ def print_explanation(
     for markup in markup_of(text, lang):
         length = f", {markup.seconds:g} s" if markup.kind == "break" else ""
         console.print(Text(f"Markup ({markup.kind}{length}): {_printable(markup.written)}"))
+    for given in pronunciations_of(text, lang):
+        word = given.word or "a word"
+        line = f"Pronunciation of {word} ({given.alphabet}): {given.phonemes}"
+        console.print(Text(_printable(line)))
     parts = text_segments(text, lang, lexicon)
     spans = [part for part in parts if part.kind]
     table = Table("Span", "Kind", "Readings", box=None, pad_edge=False)

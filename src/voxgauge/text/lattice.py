@@ -84,6 +84,19 @@ def spoken_paths(reading: Reading) -> Iterator[tuple[str, ...]]:
         yield from spoken_paths(reading[0]) if reading else [()]
 
 
+class GivenSound(NamedTuple):
+    """The sound that a text's markup gives for one word. At most one of its forms is filled."""
+
+    arpabet: tuple[str, ...] = ()
+    pinyin: str = ""  # one syllable, with its tone mark
+    may_drop_r: bool = False  # the phonemes may be British, with no r after a vowel
+
+    @property
+    def is_known(self) -> bool:
+        """Whether a word can be checked against it."""
+        return bool(self.arpabet or self.pinyin)
+
+
 class Segment(NamedTuple):
     """A word or a span of a text."""
 
@@ -91,6 +104,7 @@ class Segment(NamedTuple):
     written: str
     kind: str  # empty for a plain word
     reading: Reading
+    sound: GivenSound | None = None  # any word with this sound is accepted too
 
     @property
     def end(self) -> int:

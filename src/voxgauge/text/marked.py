@@ -1,190 +1,204 @@
-"""The segments of a text that may hold markup: what is left to say, and how SSML says to."""
+"""The segments of a text that may hold markup: what is left to say, and how it is to be said."""
 
-import html
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from datetime import date
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from voxgauge.text.codes import cldr_code, language_code
-from voxgauge.text.lattice import SILENT, VERBATIM, Graded, Reading, Segment, either
+from rapidfuzz.distance import Levenshtein
+
+from voxgauge.text.codes import language_code
+from voxgauge.text.lattice import SILENT, Reading, Segment, either
 from voxgauge.text.lexicon import Lexicon
-from voxgauge.text.markup import Markup, any_of, element_of, markup_data, markup_of, tags_of
+from voxgauge.text.markup import (
+    Directive,
+    ParsedText,
+    Pronunciation,
+    parse_text,
+    parse_transcript,
+)
+from voxgauge.text.markup.tables import any_of, vocabulary
 from voxgauge.text.normalise import WORD, tidy
-from voxgauge.text.segments import grammar_of, segments
+from voxgauge.text.say_as import required_reading, unambiguous_text
+from voxgauge.text.segments import prepared, reading_of, segments
+from voxgauge.text.sounds.phonemes import SPELLED_ALPHABETS, phoneme_words
 
 _MOST_NOISES = 8  # "ha" so many times is one laugh
-_SPELLED_OUT = ("characters", "spell-out", "verbatim", "letters", "digits", "number_digit")
-_LEAP_YEAR = 2000
-_BLEEPED = ("expletive", "bleep")
-_NUMBER_FORMS = {"cardinal": "cardinal", "number": "cardinal", "ordinal": "ordinal"}
-_CDATA = "<![CDATA["
-_ENTITY = re.compile(r"&#?\w{1,8};")
 _TAG_WORD = re.compile(r"[^\s\[\](){}<>*（）【】［］]+")
 
-Noises: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]  # tags, and words heard for them
+# For each kind of noise: the pattern of its tags, and the transcript's words for it.
+Noises: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
+
+
+class _PronouncedWords(NamedTuple):
+    """Written words with a given pronunciation, and their place in a run of plain text."""
+
+    start: int
+    end: int
+    pronunciation: Pronunciation
 
 
 def noises_in(transcript: str, text: str, lang: str) -> Noises:
-    """The words, such as "haha", in which a recogniser may have written a sound of the text."""
-    if not any(tag.kind == "sound" for tag in markup_of(text, lang)):
+    """Return the words, such as "haha", in which a recogniser may have written a text's sounds."""
+    if not any(directive.kind == "sound" for directive in parse_text(text, lang).directives):
         return ()
     words = dict.fromkeys(WORD.findall(tidy(transcript).lower()))
-    found = (
-        (noise["tags"], tuple(filter(any_of(noise["written"]).fullmatch, words))[:_MOST_NOISES])
-        for noise in markup_data()["noises"]
-    )
-    return tuple((tags, heard) for tags, heard in found if heard)
+    noises = []
+    for noise in vocabulary()["noises"]:
+        heard = [word for word in words if any_of(noise["written"]).fullmatch(word)]
+        if heard:
+            noises.append((noise["tags"], tuple(heard[:_MOST_NOISES])))
+    return tuple(noises)
 
 
 def text_segments(
     text: str, lang: str, lexicon: Lexicon | None, noises: Noises = ()
 ) -> list[Segment]:
-    found = _segments(text, markup_of(text, lang), lang, lexicon, noises, heard=False)
-    sounds = markup_data().get(language_code(lang), {}).get("hesitations", "").split()
-    if not sounds:
-        return found
-    hesitant = [
-        at for at, part in enumerate(found) if not part.kind and part.written.lower() in sounds
+    """Return the words and spans of a text, each with the readings that are accepted for it."""
+    parts = _segments(parse_text(text, lang), lang, lexicon, noises, heard=False)
+    hesitations = vocabulary().get(language_code(lang), {}).get("hesitations", "").split()
+    if not hesitations:
+        return parts
+    positions = [
+        position
+        for position, part in enumerate(parts)
+        if not part.kind and part.written.lower() in hesitations
     ]
-    if len(hesitant) < len(found):  # a text that is only "Hmm." has to be heard
-        for at in hesitant:
-            found[at] = found[at]._replace(reading=either(found[at].reading, *sounds, SILENT))
-    return found
+    if len(positions) < len(parts):  # a text that is only "Hmm." has to be heard
+        for position in positions:
+            reading = either(parts[position].reading, *hesitations, SILENT)
+            parts[position] = parts[position]._replace(reading=reading)
+    return parts
 
 
 def heard_segments(transcript: str, text: str, lang: str, lexicon: Lexicon | None) -> list[Segment]:
-    return _segments(transcript, tags_of(transcript, text, lang), lang, lexicon, (), heard=True)
+    """Return the words and spans of a transcript of `text`, without the recogniser's own tags."""
+    return _segments(parse_transcript(transcript, text, lang), lang, lexicon, (), heard=True)
 
 
-def without_markup(text: str, markup: Sequence[Markup]) -> str:
-    return "".join(piece for piece, _ in _pieces(text, markup)) if markup else text
+def normalized_segments(text_normalized: str, lang: str, lexicon: Lexicon | None) -> list[Segment]:
+    """Return the segments of a normalised text, read as a transcript that equals it would be."""
+    return _segments(parse_text(text_normalized, lang), lang, lexicon, (), heard=True)
+
+
+def without_markup(parsed: ParsedText, lang: str) -> str:
+    """Return the text that is left to read aloud. Phonemes without a word stay as they are."""
+    pieces = []
+    for piece in parsed.pieces():
+        if isinstance(piece, str):
+            pieces.append(piece)
+        elif piece.pronunciation and not piece.pronunciation.word:
+            pieces += [f" {word.written} " for word in phoneme_words(piece.pronunciation, lang)]
+        else:
+            pieces.append(unambiguous_text(piece, lang))
+    return "".join(pieces)
 
 
 def _segments(
-    text: str,
-    markup: Sequence[Markup],
-    lang: str,
-    lexicon: Lexicon | None,
-    noises: Noises,
-    *,
-    heard: bool,
+    parsed: ParsedText, lang: str, lexicon: Lexicon | None, noises: Noises, *, heard: bool
 ) -> list[Segment]:
-    if not markup:
-        return segments(text, lang, lexicon, heard=heard)
-    found: list[Segment] = []
-    running: list[str] = []  # read together, since a span may reach across a tag
-    for piece, tag in _pieces(text, markup, lang):
-        reading = None
-        if tag and not heard:
-            reading = _noise(tag, noises) if tag.kind == "sound" else _said_as(piece, tag, lang)
-        if tag and reading is not None:
-            found += segments("".join(running), lang, lexicon, heard=heard)
-            kind = "code" if piece.strip() and element_of(tag)[0] != "audio" else ""
-            found.append(Segment(tag.start, piece, kind, reading))
-            running = []
-        else:
-            running.append(piece)
-    return found + segments("".join(running), lang, lexicon, heard=heard)
+    """Cut a parsed text into segments.
 
-
-def _pieces(
-    text: str, markup: Sequence[Markup], lang: str = ""
-) -> Iterator[tuple[str, Markup | None]]:
-    """What is said, each piece with the sound, `say-as` or `audio` that it stands for."""
-    inline, unspoken = (markup_data()[key].split() for key in ("inline", "unspoken"))
-    elements = [element_of(tag) for tag in markup]
-    is_xml = any(name.startswith("/") or attributes for name, attributes in elements)
-
-    def plain(piece: str) -> str:
-        return _ENTITY.sub(lambda entity: html.unescape(entity[0]), piece) if is_xml else piece
-
-    closers = {name: at for at, (name, _) in enumerate(elements)}
-    done, skip_to = 0, ""
-    for at, (tag, (name, attributes)) in enumerate(zip(markup, elements, strict=True)):
-        if skip_to:
-            done, skip_to = tag.end, "" if name == skip_to else skip_to
+    Most directives only leave some text in their place. That is read together with the text
+    around it, because a span such as a date may reach across a tag.
+    """
+    if not parsed.directives:
+        return segments(parsed.text, lang, lexicon, heard=heard)
+    parts: list[Segment] = []
+    run = ""
+    pronounced: list[_PronouncedWords] = []
+    for piece in parsed.pieces():
+        if isinstance(piece, str):
+            run += piece
             continue
-        yield plain(text[done : tag.start]), None
-        done = tag.end
-        is_closed = closers.get(f"/{name}", -1) > at and not tag.written.endswith("/>")
-        fallback = at + 1 + 2 * (elements[at + 1 : at + 2] == [("desc", {})])
-        is_bleep = attributes.get("interpret-as") in _BLEEPED
-        if is_closed and (
-            name in unspoken or is_bleep or (name == "sub" and "alias" in attributes)
-        ):
-            yield plain(attributes.get("alias", " ")), None
-            skip_to = f"/{name}"
-        elif is_closed and name in ("say-as", "spell") and elements[at + 1][0] == f"/{name}":
-            yield _as_usual(plain(text[done : markup[at + 1].start]), attributes, lang), tag
-            skip_to = f"/{name}"
-        elif (
-            name == "audio" and is_closed and elements[fallback : fallback + 1] == [("/audio", {})]
-        ):
-            yield plain(text[markup[fallback - 1].end : markup[fallback].start]), tag
-            skip_to = "/audio"
-        elif tag.written.startswith(_CDATA):
-            yield tag.written[len(_CDATA) : -len("]]>")], None
-        elif name.lstrip("/") not in inline:
-            yield " ", tag if tag.kind == "sound" else None
-    yield plain(text[done:]), None
+        own_parts = _own_segments(piece, parsed.text, lang, noises, heard=heard)
+        if own_parts:
+            run_parts = segments(run, lang, lexicon, heard=heard)
+            parts += _with_sounds(run_parts, run, pronounced, lang) + own_parts
+            run, pronounced = "", []
+            continue
+        start = len(run)
+        run += unambiguous_text(piece, lang)
+        if piece.pronunciation:
+            pronounced.append(_PronouncedWords(start, len(run), piece.pronunciation))
+    run_parts = segments(run, lang, lexicon, heard=heard)
+    return parts + _with_sounds(run_parts, run, pronounced, lang)
 
 
-def _as_usual(written: str, attributes: dict[str, str], lang: str) -> str:
-    """A fraction, or a date whose order is given, in a form that has one meaning."""
-    manner, layout = attributes.get("interpret-as"), attributes.get("format", "").lower()
-    if manner == "fraction":
-        return written.replace("+", " ")
-    order = "".join(dict.fromkeys(re.findall("[dmy]", layout)))
-    apart = "[-/.]".join(r"(\d{4})" if part == "y" else r"(\d\d?)" for part in order)
-    joined = "".join(r"(\d{4})" if part == "y" else r"(\d\d)" for part in order)
-    numbers = re.fullmatch(f"{apart}|{joined}", written.strip())
-    if manner != "date" or not numbers or not {"d", "m"} <= set(order):
-        return written
-    parts = dict(zip(order, map(int, filter(None, numbers.groups())), strict=True))
-    try:
-        day = date(parts.get("y", _LEAP_YEAR), parts["m"], parts["d"])
-    except ValueError:
-        return written
-    if "y" in parts or not grammar_of(lang):
-        return day.isoformat() if "y" in parts else written
-    from babel.dates import format_skeleton
-
-    return format_skeleton("MMMMd", day, locale=cldr_code(language_code(lang)))
-
-
-def _said_as(written: str, tag: Markup, lang: str) -> "Reading | None":
-    """None where the grammar's own readings stand."""
-    name, attributes = element_of(tag)
-    if name == "audio":  # its words are said only if the recording cannot be played
-        parts = segments(written, lang, None, heard=False)
-        return either(tuple(part.reading for part in parts), SILENT)
-    manner = "characters" if name == "spell" else attributes.get("interpret-as", "")
-    written = written.strip()
-    grammar = grammar_of(lang)
-    said: Reading | None = None
-    if manner in _SPELLED_OUT or (manner == "telephone" and written.isdecimal()):
-        said = tuple(
-            grammar.numbers.sure("digits", letter)
-            if grammar and letter.isdecimal()
-            else tuple(part.reading for part in segments(letter.upper(), lang, None, heard=False))
-            for letter in written
-        )
-    elif grammar and manner in _NUMBER_FORMS and written.isdecimal():
-        form = _NUMBER_FORMS[manner]
-        if form == "cardinal" or form in grammar.data.forms:
-            said = grammar.numbers.say(form, written)
-    # Digits in a transcript do not tell how they were said.
-    return either(said, Graded(VERBATIM, written)) if said and written.isdecimal() else said
+def _own_segments(
+    directive: Directive, text: str, lang: str, noises: Noises, *, heard: bool
+) -> list[Segment]:
+    """Return the segments of a directive that has readings of its own. Others have none."""
+    written = text[directive.start : directive.end]
+    pronunciation = directive.pronunciation
+    if pronunciation and not pronunciation.word:
+        return list(_phoneme_segments(directive, pronunciation, written, lang))
+    if heard:
+        return []
+    if pronunciation and pronunciation.alphabet in SPELLED_ALPHABETS:
+        readings = [reading_of(one, lang) for one in (pronunciation.word, pronunciation.phonemes)]
+        return [Segment(directive.start, pronunciation.word, "", either(*readings))]
+    if directive.kind == "sound":
+        return [Segment(directive.start, " ", "", _noise_reading(written, noises))]
+    if directive.is_optional:
+        reading = either(reading_of(directive.spoken, lang), SILENT)
+        return [Segment(directive.start, directive.spoken, "", reading)]
+    if required := required_reading(directive, lang):
+        return [Segment(directive.start, directive.spoken, "code", required)]
+    return []
 
 
-def _noise(tag: Markup, noises: Noises) -> Reading:
-    """Nothing, or what was heard of this sound, a few times over."""
-    words = _TAG_WORD.findall(tag.written.lower())
-    for tags, heard in noises:
-        if any(any_of(tags).match(word) for word in words):
+def _phoneme_segments(
+    directive: Directive, pronunciation: Pronunciation, written: str, lang: str
+) -> Iterator[Segment]:
+    """Yield a segment for each word that is given only as phonemes.
+
+    Its reading is the phonemes, which no transcript has. The sound rules match a word to it.
+    """
+    if pronunciation.alphabet in SPELLED_ALPHABETS:
+        reading = reading_of(pronunciation.phonemes, lang)
+        yield Segment(directive.start, pronunciation.phonemes, "", reading)
+        return
+    for word in phoneme_words(pronunciation, lang):
+        reading = word.written
+        if directive.may_be_words:
+            reading = either(reading, reading_of(written, lang))
+        yield Segment(directive.start, word.written, "pronunciation", reading, word.sound)
+
+
+def _with_sounds(
+    parts: list[Segment], run: str, pronounced: Sequence[_PronouncedWords], lang: str
+) -> list[Segment]:
+    """Give each pronounced word among the segments of `run` the sound that the text asks for."""
+    if not pronounced:
+        return parts
+    # A segment's place is in the prepared text, which differs from the run in a few characters.
+    blocks = Levenshtein.opcodes(run, prepared(run, lang)).as_list()
+    block_starts = [block[1] for block in blocks]
+    part_starts = [part.start for part in parts]
+
+    def first_part_from(place: int) -> int:
+        _, run_start, _, start, end = blocks[bisect_right(block_starts, place) - 1]
+        return bisect_left(part_starts, min(start + place - run_start, end))
+
+    for start, end, pronunciation in pronounced:
+        positions = range(first_part_from(start), first_part_from(end))
+        words = phoneme_words(pronunciation, lang)
+        if len(words) != len(positions):
+            continue
+        for position, word in zip(positions, words, strict=True):
+            if word.sound.is_known:
+                parts[position] = parts[position]._replace(sound=word.sound)
+    return parts
+
+
+def _noise_reading(tag: str, noises: Noises) -> Reading:
+    """Return the readings of a sound's tag: nothing, or up to a few words heard for that sound."""
+    tag_words = _TAG_WORD.findall(tag.lower())
+    for tag_pattern, heard_words in noises:
+        if any(any_of(tag_pattern).match(word) for word in tag_words):
             reading = SILENT
             for _ in range(_MOST_NOISES):
-                reading = either(SILENT, (either(*heard), reading))
+                reading = either(SILENT, (either(*heard_words), reading))
             return reading
     return SILENT

@@ -14,7 +14,7 @@ from voxgauge.text.heard import Heard
 from voxgauge.text.lattice import POSITION, SPELLED, WORD, Lattice
 from voxgauge.text.lexicon import Lexicon
 from voxgauge.text.marked import without_markup
-from voxgauge.text.markup import markup_of, tags_of
+from voxgauge.text.markup import parse_text, parse_transcript
 from voxgauge.text.normalise import join_words
 from voxgauge.text.published import PUBLISHED, TableReadings, as_heard, reconciled
 from voxgauge.text.readings import align_readings
@@ -61,10 +61,9 @@ def match(
         return Match(_rate(words, rules), words, characters, reference, found.steps, found.spans)
     lang = language_code(lang)
     if rules.normalise not in PUBLISHED:
-        transcript = without_markup(transcript, tags_of(transcript, text, lang))
-        text, text_normalized = (
-            without_markup(one, markup_of(one, lang)) for one in (text, text_normalized)
-        )
+        transcript = without_markup(parse_transcript(transcript, text, lang), lang)
+        text = without_markup(parse_text(text, lang), lang)
+        text_normalized = without_markup(parse_text(text_normalized, lang), lang)
     return _match_listed(text, transcript, lang, rules, text_normalized)
 
 

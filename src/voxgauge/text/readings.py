@@ -21,10 +21,15 @@ from voxgauge.text.lattice import (
     first_path,
 )
 from voxgauge.text.lexicon import Lexicon
-from voxgauge.text.marked import Noises, heard_segments, noises_in, text_segments, without_markup
-from voxgauge.text.markup import markup_of
+from voxgauge.text.marked import (
+    Noises,
+    heard_segments,
+    noises_in,
+    normalized_segments,
+    text_segments,
+)
 from voxgauge.text.normalise import join_words
-from voxgauge.text.segments import is_number_word, segments, spelling
+from voxgauge.text.segments import is_number_word, spelling
 from voxgauge.text.sounds.alike import Sides, forgive
 from voxgauge.text.sounds.letters import part_letters
 
@@ -44,7 +49,7 @@ class _Side:
         self.segments = parts
         self.detours: list[Detour] = []
         self.first: list[Arc] = []
-        for position, (_, _, _, reading) in enumerate(parts):
+        for position, (_, _, _, reading, _) in enumerate(parts):
             if isinstance(reading, str):
                 self.first.append((0, reading, SPELLED, position))
             else:
@@ -73,10 +78,8 @@ def _text_side(
     text: str, lang: str, text_normalized: str, lexicon: Lexicon | None, noises: Noises
 ) -> _Side:
     side = _Side(text_segments(text, lang, lexicon, noises))
-    if text_normalized != text:
-        # Read as a transcript is, so that a transcript equal to it is sure to match.
-        said = without_markup(text_normalized, markup_of(text_normalized, lang))
-        normalized = _Side(segments(said, lang, lexicon, heard=True))
+    if text_normalized and text_normalized != text:
+        normalized = _Side(normalized_segments(text_normalized, lang, lexicon))
         if normalized.first:
             side.segments = side.segments or [Segment(0, "", "", SILENT)]  # for a detour to span
             side.detours = _detours(_Side(side.segments), normalized, lang)

@@ -10,8 +10,9 @@ from voxgauge.text.codes import language_code
 from voxgauge.text.normalise import CHARACTER, LETTER, literal_words
 from voxgauge.text.published import PUBLISHED
 
-# Raise it with any change to the code or to common.toml that can move a score under our rules.
-_ENGINE_VERSION = 4
+# Raise it with any change to the code or its data, outside one language's file, that
+# can move a score under our rules.
+_ENGINE_VERSION = 5
 RECIPES = {"voxgauge": literal_words, **PUBLISHED}
 
 MAX_TEXT_CHARACTERS = 100_000  # about two hours of English speech

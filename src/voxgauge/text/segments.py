@@ -11,6 +11,7 @@ from voxgauge.text.codes import language_code, language_name
 from voxgauge.text.lattice import Reading, Segment, either
 from voxgauge.text.lexicon import Lexicon
 from voxgauge.text.normalise import lower, tidy
+from voxgauge.text.scripts import script_key
 
 if TYPE_CHECKING:
     from voxgauge.text.grammar.language import Language
@@ -50,7 +51,7 @@ def language_note(lang: str) -> str | None:
 def spelling(lang: str) -> Callable[[str], str]:
     """The function that gives two spellings of one sound the same key."""
     grammar = grammar_of(lang)
-    return grammar.spelling.key if grammar else str
+    return grammar.spelling.key if grammar else script_key(language_code(lang))
 
 
 def number_words(lang: str) -> frozenset[str]:
@@ -63,7 +64,7 @@ def is_number_word(word: str, lang: str) -> bool:
 
 
 def segments(text: str, lang: str, lexicon: Lexicon | None, *, heard: bool) -> list[Segment]:
-    written = _prepared(text, lang)
+    written = prepared(text, lang)
     text = lower(written, language_code(lang)) if _is_shouted(written, heard) else written
     found = list(_scanner(lang, heard)(text))
     if lexicon is None:
@@ -71,6 +72,11 @@ def segments(text: str, lang: str, lexicon: Lexicon | None, *, heard: bool) -> l
     # An entry in capitals is the user's word on how the text is read, whatever surrounds it.
     text = text if heard else written
     return _with_lexicon(text, found, _prepared_lexicon(lexicon, lang), lang, heard)
+
+
+def reading_of(text: str, lang: str) -> Reading:
+    """Return the readings of a short text without markup, as one expression."""
+    return tuple(part.reading for part in segments(text, lang, None, heard=False))
 
 
 def _is_shouted(text: str, heard: bool) -> bool:
@@ -85,7 +91,8 @@ def _is_shouted(text: str, heard: bool) -> bool:
     return is_phrase or (heard and not _DIGIT.search(text) and not _NUMERAL.fullmatch(text))
 
 
-def _prepared(text: str, lang: str) -> str:
+def prepared(text: str, lang: str) -> str:
+    """Return the text as the grammar reads it. The places of segments are places in this text."""
     grammar = grammar_of(lang)
     text = " ".join(tidy(text).split())
     return grammar.spelling.prepare(text) if grammar else text
@@ -95,7 +102,7 @@ def _prepared(text: str, lang: str) -> str:
 def _prepared_lexicon(lexicon: Lexicon, lang: str) -> Lexicon:
     entries: dict[str, list[str]] = {}
     for written, readings in lexicon.entries.items():
-        entries.setdefault(_prepared(written, lang) or written, []).extend(readings)
+        entries.setdefault(prepared(written, lang) or written, []).extend(readings)
     return Lexicon(entries)
 
 
@@ -114,7 +121,7 @@ def _with_lexicon(
     """Merge what each entry covers into one span that has the entry's readings as well."""
 
     def read(piece: str) -> Reading:
-        return tuple(part.reading for part in _scanner(lang, heard)(_prepared(piece, lang)))
+        return tuple(part.reading for part in _scanner(lang, heard)(prepared(piece, lang)))
 
     starts, ends = [part.start for part in found], [part.end for part in found]
     groups: list[tuple[int, int, list[tuple[int, int, list[str]]]]] = []

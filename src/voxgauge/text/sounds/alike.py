@@ -13,6 +13,7 @@ from voxgauge.text.align import Edit
 from voxgauge.text.lattice import GRADE, POSITION, SPELLED, WORD, Arc, Segment
 from voxgauge.text.sounds.accent import Accent, Side, Unit, sound_data
 from voxgauge.text.sounds.foreign import Script
+from voxgauge.text.sounds.given import MOST_WORDS, can_sound_like
 
 # Languages that need a dictionary, which loads at their first error.
 _CLASSES = {"en": "English", "zh": "Mandarin", "yue": "Cantonese", "ja": "Japanese"}
@@ -118,6 +119,7 @@ class _Listener:
         if first == last or whole.start == whole.stop:
             return edits
         alike = {*self._same_sounds(whole), *self._same_names(whole), *self._same_foreign(whole)}
+        alike.update(self._given_sounds(whole))
         alike = {
             one for one in alike - set(matched) if _is_near(one, whole) and self._keeps_values(one)
         }
@@ -138,6 +140,23 @@ class _Listener:
                 for start, stop, other in openers.get(sound[:1], ()):
                     for ends in _meetings(ours, theirs, (last, sound), (stop, other), _MOST_UNITS):
                         yield _Block(first, ends[0], start, ends[1])
+
+    def _given_sounds(self, whole: _Block) -> Iterator[_Block]:
+        """Yield the words heard that have the sound which the text's markup gives for a word."""
+        for at in range(whole.first, whole.last):
+            position = self._arcs[at][POSITION]
+            sound = self._sides.written[position].sound
+            if sound is None:
+                continue
+            neighbours = self._arcs[max(at - 1, 0) : at + 2]
+            if sum(arc[POSITION] == position for arc in neighbours) > 1:
+                continue  # this is only one word of a longer reading
+            for start in range(whole.start, whole.stop):
+                for stop in range(start + 1, min(start + MOST_WORDS, whole.stop) + 1):
+                    block = _Block(at, at + 1, start, stop)
+                    words = tuple(self._heard[start:stop])
+                    if _is_near(block, whole) and can_sound_like(sound, words):
+                        yield block
 
     def _same_names(self, whole: _Block) -> Iterator[_Block]:
         for at in range(whole.first, whole.last) if "names" in self._accent.data else ():

@@ -1,14 +1,16 @@
 """Mandarin: pinyin with tones."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from voxgauge.text.sounds.accent import Accent, Unit
+from voxgauge.text.sounds.accent import Accent, Unit, sound_data
 from voxgauge.text.sounds.dictionary import entry
 
 _LONGEST_PHRASE = 4
 _TO_SECOND_TONE = str.maketrans("ǎěǐǒǔǚ", "áéíóúǘ")
+_TONE_MARK = re.compile("[\u0300\u0301\u0304\u030c]")
 _NASAL = re.compile("(?<!u)[īíǐìēéěè]n$")  # "an" and "ang" differ in the vowel too
 
 
@@ -40,6 +42,21 @@ class Mandarin(Accent):
         if heard:
             return (alone or readings[0], readings[0])
         return (alone or "/".join(sorted(readings)),)
+
+
+def can_be_read_as(character: str, syllable: str) -> bool:
+    """Tell whether any reading of a character, alone or in a phrase, is this pinyin syllable."""
+    readings, phrases = _entry(character)
+    every_reading = {*readings, *phrases.values()}
+    is_neutral = not _TONE_MARK.search(unicodedata.normalize("NFD", syllable))
+    # Any tone may become the neutral one, and the tones of 一 and 不 change with the next word.
+    if is_neutral or character in sound_data("zh")["fixed"]:
+        return _without_tone(syllable) in map(_without_tone, every_reading)
+    return syllable in every_reading
+
+
+def _without_tone(syllable: str) -> str:
+    return _TONE_MARK.sub("", unicodedata.normalize("NFD", syllable))
 
 
 def _is_third_tone(syllable: str) -> bool:
