@@ -22,6 +22,7 @@ WORDS_OR_SOUNDS = [
     ("en", "We must *pause* here.", "we must pause here", "we must here"),
     ("en", "A *sigh* of relief, *very* loud.", "a sigh of relief very loud", "a of relief loud"),
     ("en", "I *sighs* don't know.", "I don't know", "I sighs don't know"),
+    ("en", "I *cough* missed it.", "I missed it", "I cough missed it"),
     ("en", "Well *sigh* I guess so.", "well I guess so", "well sigh I guess so"),
     ("en", "*laughs* That was good.", "that was good", "laughs that was good"),
     ("en", "Press [Pause] to stop.", "press pause to stop", "press to stop"),

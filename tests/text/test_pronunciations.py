@@ -15,6 +15,8 @@ LEAD = 'The <phoneme alphabet="ipa" ph="lɛd">lead</phoneme> pipe.'
         ("en", HOUSTON, "turn left on Howston street", "turn left on street"),
         ("en", HOUSTON, "turn left on house ton street", "turn left on HH AW1 S T AH0 N street"),
         ("en", "A [B EY1 S] guitar.", "a bass guitar", "a boss guitar"),
+        ("en", "In /ˈkɑːntɹæst/.", "in contrast", "in contract"),
+        ("zh", "新YI1轮", "新一轮", "新轮"),
         ("en", "One {B AY1 T}.", "one byte", "one bit"),
         ("en", "{AY1} {S IY1} {T UW1}.", "I see 2", "I say 2"),
         ("en", "I [R][EH1][D] it.", "I read it", "I r e d it"),

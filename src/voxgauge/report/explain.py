@@ -50,8 +50,8 @@ def print_explanation(
         console.print(Text(f"Markup ({markup.kind}{length}): {_printable(markup.written)}"))
     for given in pronunciations_of(text, lang):
         word = given.word or "a word"
-        line = f"Pronunciation of {word} ({given.alphabet}): {given.phonemes}"
-        console.print(Text(_printable(line)))
+        description = f"Pronunciation of {word} ({given.alphabet}): {given.phonemes}"
+        console.print(Text(_printable(description)))
     parts = text_segments(text, lang, lexicon)
     spans = [part for part in parts if part.kind]
     table = Table("Span", "Kind", "Readings", box=None, pad_edge=False)

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from rapidfuzz.distance import Levenshtein
@@ -56,7 +57,7 @@ def text_segments(
 ) -> list[Segment]:
     """Return the words and spans of a text, each with the readings that are accepted for it."""
     parts = _segments(parse_text(text, lang), lang, lexicon, noises, heard=False)
-    hesitations = vocabulary().get(language_code(lang), {}).get("hesitations", "").split()
+    hesitations = _hesitations(lang)
     if not hesitations:
         return parts
     positions = [
@@ -92,6 +93,13 @@ def without_markup(parsed: ParsedText, lang: str) -> str:
         else:
             pieces.append(unambiguous_text(piece, lang))
     return "".join(pieces)
+
+
+@cache
+def _hesitations(lang: str) -> dict[str, None]:
+    """Return the hesitations of a language, such as "um", in order and quick to look up."""
+    listed = vocabulary().get(language_code(lang), {}).get("hesitations", "")
+    return dict.fromkeys(listed.split())
 
 
 def _segments(

@@ -1,5 +1,6 @@
 """From a string to its words: small transforms, and our own recipe built from them."""
 
+import html
 import re
 import unicodedata
 from functools import cache, lru_cache
@@ -41,6 +42,12 @@ _VOWEL_POINT = regex.compile(r"[[\u0591-\u05c7&&\p{Mn}]\u064b-\u0652]+", regex.V
 _OTHER_DIGIT = regex.compile(r"[\d--[0-9]]", regex.V1)
 # Whatever is not among the commonest letters and marks, none of which these change.
 _MAY_BE_UNTIDY = re.compile("[^\t\n -_a-~¡«»¿À-ıĴ-ɏЀ-ӿḀ-ỿ–—“”„…、。「」ぁ-ヿ一-鿿가-힣，]")
+_ENTITY = re.compile(r"&#?\w{1,8};")
+
+
+def decode_entities(text: str) -> str:
+    """Return the text with each reference such as "&amp;" replaced by its character."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 
 
 def tidy(text: str) -> str:

@@ -147,6 +147,7 @@ _VOCABULARY_FACTS: dict[str, Callable[[Bracket], bool]] = {
     "names_sound": lambda bracket: "sounds" in bracket.roles,
     "names_pause": lambda bracket: "pauses" in bracket.roles,
     "only_cues": lambda bracket: bracket.roles == {"cues"},
+    "any_tag_word": lambda bracket: bracket.roles != {None},
     "only_tag_words": lambda bracket: None not in bracket.roles,
     "own_language": lambda bracket: bracket.words == [bracket.lang],
     "starts_with_filler": lambda bracket: role_of(bracket.words[0], bracket.lang) == "fillers",

@@ -4,22 +4,20 @@ A text is seldom a well-formed document: it may have one lone tag, beside "x < 5
 each possible tag is given to the standard library's tolerant parser by itself.
 """
 
-import html
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from html.parser import HTMLParser
 from itertools import pairwise
 
 from voxgauge.text.markup.forms import alphabet_of
 from voxgauge.text.markup.tables import break_seconds, element_table
 from voxgauge.text.markup.types import Directive, Pronunciation, TextRange
+from voxgauge.text.normalise import decode_entities
 
 _POSSIBLE_TAG = re.compile(
     r"""</?[A-Za-z][\w:.-]*+(?:\s(?:=\s*"[^"<]*"|=\s*'[^'<]*'|[^<>])*+|/)?>"""
 )
 _CURLY_QUOTED_VALUE = re.compile(r"(?<==)\s*[“”]([^“”\"]*)[“”]")  # as word processors type it
-_ENTITY = re.compile(r"&#?\w{1,8};")
 
 
 class _TagParser(HTMLParser):
@@ -42,8 +40,6 @@ class _TagParser(HTMLParser):
 
 def find_tags(text: str) -> Iterator[Directive]:
     """Yield the tags of a text, without words in angle brackets such as "List<String>"."""
-    if "<" not in text:
-        return
     table = element_table()
     parsed = [(match, _TagParser(match[0])) for match in _POSSIBLE_TAG.finditer(text)]
     names = {tag.name for _, tag in parsed}
@@ -61,16 +57,11 @@ def find_tags(text: str) -> Iterator[Directive]:
         if tag.name in table["breaks"]:
             duration = attributes.get("time") or attributes.get("value", "")
             seconds = break_seconds(duration, attributes.get("strength", "medium"))
-            yield replace(directive, kind="break", seconds=seconds)
+            yield directive._replace(kind="break", seconds=seconds)
         elif name in table["inline"]:
-            yield replace(directive, spoken="")
+            yield directive._replace(spoken="")
         else:
             yield directive
-
-
-def decode_entities(text: str) -> str:
-    """Return the text with each reference such as "&amp;" replaced by its character."""
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 
 
 def join_elements(text: str, directives: Sequence[Directive]) -> list[Directive]:
@@ -133,7 +124,7 @@ def _read_element(
     content = _content(directives[first : last + 1])
     # The words of `audio` are said only if the recording cannot be played.
     whole = Directive(start, end, spoken=_words(text, content), kept=content)
-    return [replace(whole, element=name, attributes=attributes, is_optional=name == "audio")]
+    return [whole._replace(element=name, attributes=attributes, is_optional=name == "audio")]
 
 
 def _read_phoneme(text: str, tags: Sequence[Directive]) -> Directive:

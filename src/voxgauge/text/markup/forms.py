@@ -1,29 +1,26 @@
 """Finding the markup that its shape alone identifies, by the rows of markup_forms.toml."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
+from typing import NamedTuple
 
 import regex
 
-from voxgauge.text.markup.tables import break_seconds, compiled, form_table, with_parts
+from voxgauge.text.markup.tables import break_seconds, form_table, with_parts
 from voxgauge.text.markup.types import Directive, Pronunciation
 
 
-@dataclass(frozen=True)
-class MarkupForm:
+class MarkupForm(NamedTuple):
     """One row of the table. The named groups of its pattern tell what kind of markup it is."""
 
     example: str
-    needs: str  # a text without one of these characters is not searched
     pattern: str
+    needs: str  # a text without one of these characters is not searched
+    hint: str = ""  # nor is a text without this small pattern, which spares compiling `pattern`
     languages: list[str] | None = None  # None stands for every language
     alphabet: str = ""
     may_be_words: bool = False
-
-    @cached_property
-    def expression(self) -> "regex.Pattern[str]":
-        return regex.compile(with_parts(self.pattern, form_table()["parts"]))
 
 
 @cache
@@ -37,8 +34,8 @@ def find_forms(text: str, lang: str) -> Iterator[Directive]:
     """Yield every match of every form, row by row. Matches of different rows may overlap."""
     characters = set(text)
     for form in forms_of(lang):
-        if not characters.isdisjoint(form.needs):
-            for match in form.expression.finditer(text):
+        if not characters.isdisjoint(form.needs) and re.search(form.hint, text):
+            for match in _expression(form.pattern).finditer(text):
                 yield _directive(form, match)
 
 
@@ -46,14 +43,15 @@ def alphabet_of(phonemes: str) -> str | None:
     """Return the alphabet that these phonemes are surely in, or None if their shape is unknown."""
     table = form_table()
     for name, pattern in table["alphabets"].items():
-        if _alphabet_pattern(pattern).fullmatch(phonemes):
+        if _expression(pattern).fullmatch(phonemes):
             return str(name)
     return None
 
 
 @cache
-def _alphabet_pattern(pattern: str) -> "regex.Pattern[str]":
-    return compiled(with_parts(pattern, form_table()["parts"]))
+def _expression(pattern: str) -> "regex.Pattern[str]":
+    """Compile a pattern of the table."""
+    return regex.compile(with_parts(pattern, form_table()["parts"]))
 
 
 def _directive(form: MarkupForm, match: "regex.Match[str]") -> Directive:
@@ -72,7 +70,7 @@ def _directive(form: MarkupForm, match: "regex.Match[str]") -> Directive:
     directive = Directive(start, end, may_be_words=form.may_be_words)
     word = "".join(groups.get("word", []))
     if word:
-        directive = replace(directive, spoken=word, kept=tuple(match.spans("word")))
+        directive = directive._replace(spoken=word, kept=tuple(match.spans("word")))
         start, end = directive.kept[0][0], directive.kept[-1][1]
     if "phonemes" not in groups:
         return directive
@@ -80,4 +78,4 @@ def _directive(form: MarkupForm, match: "regex.Match[str]") -> Directive:
     phonemes = separator.join(groups["phonemes"]).strip()
     alphabet = form.alphabet or alphabet_of(phonemes) or "ipa"
     pronunciation = Pronunciation(start, end, word, phonemes, alphabet)
-    return replace(directive, kind="pronunciation", pronunciation=pronunciation)
+    return directive._replace(kind="pronunciation", pronunciation=pronunciation)

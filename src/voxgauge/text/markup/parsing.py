@@ -1,4 +1,7 @@
-"""Finding all the markup of a text or of a transcript."""
+"""Finding all the markup of a text or of a transcript.
+
+The parsers of XML and Markdown are slow to import, so each loads when a text first needs it.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,15 +16,15 @@ from voxgauge.text.markup.brackets import (
     is_recogniser_note,
     judge_bracket,
 )
-from voxgauge.text.markup.elements import decode_entities, find_tags, join_elements
 from voxgauge.text.markup.forms import find_forms, forms_of
 from voxgauge.text.markup.types import Directive, Markup, Pronunciation
+from voxgauge.text.normalise import decode_entities
 
-_MARKDOWN_CHARACTERS = "*_`~]\\-+>#="
-# A text that lacks all of these is not given to the Markdown parser, which is slow to import.
-_MAY_BE_MARKDOWN = re.compile(
-    r"[*_`]|~~|\]\(|\\[#\[]|(?:^|[\r\n])[^\S\r\n]*+(?:\d+[.)] )?(?:[>#=]|[-+](?:\s|-))"
-)
+# Markdown has one of these characters, or a mark at the very start of the text.
+_MARKDOWN_CHARACTERS = "*_`~]\\\r\n"
+_LINE_MARK = r"[^\S\r\n]*+(?:\d+[.)] )?(?:[>#=]|[-+](?:\s|-))"
+_STARTS_WITH_MARK = re.compile(_LINE_MARK)
+_MAY_BE_MARKDOWN = re.compile(rf"[*_`]|~~|\]\(|\\[#\[]|(?:^|[\r\n]){_LINE_MARK}")
 
 
 class ParsedText(NamedTuple):
@@ -62,7 +65,7 @@ def pronunciations_of(text: str, lang: str) -> list[Pronunciation]:
 def parse_text(text: str, lang: str) -> ParsedText:
     """Find the markup of a text that a synthesiser was given."""
     lang = language_code(lang)
-    if not _markup_characters(lang).search(text):
+    if not _may_have_markup(text, lang):
         return ParsedText(text)
     directives, brackets = _find_directives(text, lang)
     words = frozenset(word for bracket in brackets for word in bracket.words)
@@ -75,9 +78,10 @@ def parse_transcript(transcript: str, text: str, lang: str) -> ParsedText:
     A recogniser puts in brackets what it did not hear as words. A bracket stays words only if it
     repeats a bracket that holds words in the text.
     """
-    if not _markup_characters(language_code(lang)).search(transcript):
+    code = language_code(lang)
+    if not _may_have_markup(transcript, code):
         return ParsedText(transcript)
-    directives, brackets = _find_directives(transcript, language_code(lang))
+    directives, brackets = _find_directives(transcript, code)
     if not directives and not brackets:
         return _completed(transcript, [])
     parsed = parse_text(text, lang)
@@ -85,7 +89,7 @@ def parse_transcript(transcript: str, text: str, lang: str) -> ParsedText:
     has_speakers = any(directive.speaker for directive in parsed.directives)
 
     def was_said(directive: Directive) -> bool:
-        bracket = Bracket(transcript, directive.start, directive.end, language_code(lang))
+        bracket = Bracket(transcript, directive.start, directive.end, code)
         if directive.speaker and bracket.written[0].isalpha():  # "Speaker 1:" was read aloud
             return has_speakers
         if directive.element or bracket.written in text_markup:
@@ -95,6 +99,11 @@ def parse_transcript(transcript: str, text: str, lang: str) -> ParsedText:
     notes = [Directive(one.start, one.end) for one in brackets if is_recogniser_note(one)]
     unspoken = [directive for directive in (*directives, *notes) if not was_said(directive)]
     return _completed(transcript, _leftmost(unspoken))
+
+
+def _may_have_markup(text: str, lang: str) -> bool:
+    """Tell quickly whether a text needs a closer look. Most texts do not."""
+    return bool(_markup_characters(lang).search(text) or _STARTS_WITH_MARK.match(text))
 
 
 @cache
@@ -108,7 +117,11 @@ def _markup_characters(lang: str) -> re.Pattern[str]:
 def _find_directives(text: str, lang: str) -> tuple[list[Directive], list[Bracket]]:
     """Return the forms, tags and brackets that are markup, and the brackets that hold words."""
     forms = list(find_forms(text, lang))
-    tags = list(find_tags(text))
+    tags: list[Directive] = []
+    if "<" in text:
+        from voxgauge.text.markup.elements import find_tags
+
+        tags = list(find_tags(text))
     brackets = find_brackets(text, lang)
     if not (forms or tags or brackets):
         return [], []
@@ -131,6 +144,8 @@ def _completed(text: str, directives: list[Directive]) -> ParsedText:
     """Return the parsed text, after joining whole elements and adding the marks of Markdown."""
     is_xml = any(one.attributes or one.element.startswith("/") for one in directives)
     if is_xml:
+        from voxgauge.text.markup.elements import join_elements
+
         directives = join_elements(text, directives)
     if _MAY_BE_MARKDOWN.search(text):
         from voxgauge.text.markup.markdown import find_markdown

@@ -1,6 +1,7 @@
 """The types that describe the markup of a text."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Literal, NamedTuple, TypeAlias
 
 MarkupKind: TypeAlias = Literal["speaker", "sound", "break", "pronunciation", "tag"]
@@ -31,8 +32,7 @@ class Pronunciation(NamedTuple):
     alphabet: str  # docs/markup.md lists the names
 
 
-@dataclass(frozen=True, slots=True)
-class Directive:
+class Directive(NamedTuple):
     """One whole piece of markup, such as a tag, or an element together with its content."""
 
     start: int
@@ -46,7 +46,7 @@ class Directive:
     is_optional: bool = False  # `spoken` may be left out
     may_be_words: bool = False  # it may also be ordinary text that only looks like markup
     element: str = ""  # the name of an XML tag, after a "/" in an end tag
-    attributes: dict[str, str] = field(default_factory=dict)
+    attributes: Mapping[str, str] = MappingProxyType({})
 
     def markup(self, text: str) -> list[Markup]:
         """Return the parts of the directive that lie around its kept words."""

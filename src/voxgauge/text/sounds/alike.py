@@ -13,7 +13,6 @@ from voxgauge.text.align import Edit
 from voxgauge.text.lattice import GRADE, POSITION, SPELLED, WORD, Arc, Segment
 from voxgauge.text.sounds.accent import Accent, Side, Unit, sound_data
 from voxgauge.text.sounds.foreign import Script
-from voxgauge.text.sounds.given import MOST_WORDS, can_sound_like
 
 # Languages that need a dictionary, which loads at their first error.
 _CLASSES = {"en": "English", "zh": "Mandarin", "yue": "Cantonese", "ja": "Japanese"}
@@ -148,6 +147,8 @@ class _Listener:
             sound = self._sides.written[position].sound
             if sound is None:
                 continue
+            from voxgauge.text.sounds.given import MOST_WORDS, can_sound_like
+
             neighbours = self._arcs[max(at - 1, 0) : at + 2]
             if sum(arc[POSITION] == position for arc in neighbours) > 1:
                 continue  # this is only one word of a longer reading

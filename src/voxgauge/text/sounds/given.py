@@ -9,10 +9,12 @@ from voxgauge.text.lattice import GivenSound
 from voxgauge.text.normalise import without_accents
 from voxgauge.text.sounds.accent import LONGEST_WORD
 from voxgauge.text.sounds.dictionary import entry
+from voxgauge.text.sounds.mandarin import can_be_read_as
 from voxgauge.text.sounds.phonemes import is_vowel, phoneme_table
 
 MOST_WORDS = 3  # a recogniser may write an unknown word as this many
 _DOUBLED_CONSONANT = re.compile(r"([^aeiou])\1")
+_SOFT_C = re.compile("c(?=[eiy])")
 _WEAK_VOWELS = ("AH", "IH", "UH")
 _WEAK_SPELLINGS = ("a", "e", "i", "o", "u", "y", "ou", "ia", "io", "ai", "")
 _VOWELS_BEFORE_SILENT_R = ("AA", "AO", "AH")
@@ -25,8 +27,6 @@ def can_sound_like(sound: GivenSound, words: tuple[str, ...]) -> bool:
     Where the sound is in an alphabet or a language that we cannot check, any one word can.
     """
     if sound.pinyin:
-        from voxgauge.text.sounds.mandarin import can_be_read_as
-
         return len(words) == 1 and can_be_read_as(words[0], sound.pinyin)
     if not sound.arpabet:
         return len(words) == 1
@@ -42,7 +42,7 @@ def can_sound_like(sound: GivenSound, words: tuple[str, ...]) -> bool:
     # recogniser still writes the usual spelling. But "bit" is never a way to write "bite".
     if all(entries) and _syllables(sound) < 2:
         return False
-    spelling = "".join(words).replace("'", "").replace("x", "ks")
+    spelling = _SOFT_C.sub("s", "".join(words)).replace("'", "").replace("x", "ks")
     return _is_made_of(_DOUBLED_CONSONANT.sub(r"\1", spelling), _spelling_choices(sound))
 
 
