@@ -204,3 +204,10 @@ def test_any_kind_of_speaker_label_cuts_a_dialogue(text):
 def test_a_speaker_without_a_prompt_is_named():
     with pytest.raises(InputError, match="'Speaker 3:', and the row has no ref_audio_S3"):
         turns_of("Speaker 1: Tea? Speaker 3: Yes.", ["S1", "S2"])
+
+
+def test_markup_may_stand_before_the_first_speaker_but_words_may_not():
+    turns = turns_of("<b>Speaker 1: Tea?</b> Speaker 2: Yes.", ["S1", "S2"])
+    assert [turn.speaker for turn in turns] == ["S1", "S2"]
+    with pytest.raises(InputError, match="must start with a tag"):
+        turns_of("<b>Hello.</b> Speaker 2: Yes.", ["S1", "S2"])

@@ -4,8 +4,7 @@ from collections.abc import Collection
 
 from voxgauge.errors import InputError
 from voxgauge.records.scores import Turn
-from voxgauge.text.marked import without_markup
-from voxgauge.text.markup import parse_text
+from voxgauge.text.markup import Directive, ParsedText, parse_text
 
 PROMPT = "ref_audio_"  # followed by the speaker, it names that speaker's column
 _ANY_LANGUAGE = "en"  # speaker labels are found in the same way in every language
@@ -19,9 +18,9 @@ def turns_of(text: str, speakers: Collection[str]) -> tuple[Turn, ...]:
     """
     if not speakers:
         return ()
-    directives = parse_text(text, _ANY_LANGUAGE).directives
-    labels = [directive for directive in directives if _speaker_name(directive.speaker)]
-    if not labels or _has_words(text[: labels[0].start]):
+    parsed = parse_text(text, _ANY_LANGUAGE)
+    labels = [directive for directive in parsed.directives if _speaker_name(directive.speaker)]
+    if not labels or _has_words_before(labels[0], parsed):
         raise InputError(
             "a text with a prompt for each speaker must start with a tag "
             "such as [S1] or 'Speaker 1:'."
@@ -52,7 +51,12 @@ def _speaker_name(label: str) -> str:
     return ""
 
 
-def _has_words(text: str) -> bool:
-    """Tell whether a text has anything to say besides its markup."""
-    spoken = without_markup(parse_text(text, _ANY_LANGUAGE), _ANY_LANGUAGE)
-    return any(character.isalnum() for character in spoken)
+def _has_words_before(label: Directive, parsed: ParsedText) -> bool:
+    """Tell whether the text has anything to say before a label, besides its markup."""
+    for piece in parsed.pieces():
+        if piece is label:
+            break
+        spoken = piece if isinstance(piece, str) else piece.spoken
+        if any(character.isalnum() for character in spoken):
+            return True
+    return False
