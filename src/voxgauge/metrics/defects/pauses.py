@@ -11,7 +11,7 @@ from voxgauge.alignment import Step
 from voxgauge.audio.types import Span
 from voxgauge.protocols.thresholds import DefectThresholds
 from voxgauge.records.scores import Defect
-from voxgauge.text import markup_of
+from voxgauge.text import markup_of, pronunciations_of
 from voxgauge.text.normalise import CHARACTER, LETTER
 from voxgauge.transcription.times import counterparts
 
@@ -117,6 +117,9 @@ class Pauses:
         letters = list(self._text)
         for tag in markup_of(self._text, self._lang):
             letters[tag.start : tag.end] = " " * (tag.end - tag.start)
+        for given in pronunciations_of(self._text, self._lang):
+            if not given.word:  # phonemes that stand alone are a word too
+                letters[given.start] = "x"
         return "".join(letters)
 
     @cached_property

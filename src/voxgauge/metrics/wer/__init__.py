@@ -111,7 +111,8 @@ class Wer(TranscriptMetric):
     def _notes(self, plan: Plan) -> Iterator[str]:
         if self.settings.reads_aloud:
             yield from filter(None, map(language_note, self.run_info.languages))
-            tags = Counter(t.written for i in plan.items for t in markup_of(i.text, i.lang))
+            marks = (tag for item in plan.items for tag in markup_of(item.text, item.lang))
+            tags = Counter(tag.written for tag in marks if tag.kind != "pronunciation")
             listed = " ".join(tag for tag, _ in tags.most_common(_LISTED_TAGS))
             if len(tags) > _LISTED_TAGS:
                 listed += f" and {len(tags) - _LISTED_TAGS} more"
