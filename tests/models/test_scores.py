@@ -255,6 +255,7 @@ def assert_same(result, expected):
 @pytest.mark.parametrize("fast", [False, True])
 @pytest.mark.parametrize("name", ["xvector", "ctc"])
 def test_our_layers_pass_their_trial(name, fast, specs, voices, monkeypatch):
+    """The CTC model has the design of XLSR and HuBERT-large, with a norm after the last layer."""
     model, calls = specs[name].load(ModelOptions(fast=fast)), []
     encode = wav2vec.Wav2Vec.__call__
     monkeypatch.setattr(wav2vec.Wav2Vec, "__call__", lambda *a: calls.append(1) or encode(*a))
@@ -272,11 +273,13 @@ def test_our_layers_pass_their_trial(name, fast, specs, voices, monkeypatch):
 )
 @pytest.mark.parametrize("name", ["xvector", "ctc"])
 def test_a_layer_that_differs_or_fails_gives_way_to_the_stock_model(
-    name, method, fault, specs, voices, monkeypatch
+    name, method, fault, specs, voices, monkeypatch, caplog
 ):
     expected = apply(specs[name].load(CPU), voices[0])
+    assert not caplog.text
     monkeypatch.setattr(wav2vec._Layer, method, fault)
     assert_same(apply(specs[name].load(CPU), voices[0]), expected)
+    assert "runs one clip at a time" in caplog.text
 
 
 BATCHED = ["resemblyzer", "distill-mos", *SWAPPED]

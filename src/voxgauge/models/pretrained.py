@@ -1,5 +1,6 @@
 """Loading a transformers checkpoint from a folder: no remote code, no chatter, no random layers."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 from transformers import CONFIG_MAPPING, AutoFeatureExtractor, __version__
-from transformers.utils import is_accelerate_available, logging
+from transformers.utils import is_accelerate_available
+from transformers.utils import logging as transformers_logging
 
 from voxgauge.audio.types import MODEL_RATE, Samples
 from voxgauge.errors import InputError
@@ -27,18 +29,23 @@ _DTYPE = "dtype" if tuple(map(int, __version__.split(".")[:2])) >= (4, 56) else 
 _TRIAL_SAMPLES = (9_000, 8_000)  # the second is padded, and longer than an x-vector's context
 # Relative errors. Rounding stays far under them, and a wrong layer far over.
 _TOLERANCES, _HALF_TOLERANCE = {torch.float32: 1e-3}, 0.1
+_LOG = logging.getLogger("voxgauge")
+_NOT_BATCHED = (
+    "The model in %s runs one clip at a time, because voxgauge's batched layers do not give the "
+    "result of transformers %s for it. This is slower, and the scores are the same."
+)
 
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
-    had_bars = logging.is_progress_bar_enabled()
+    had_bars = transformers_logging.is_progress_bar_enabled()
     with quiet("transformers", "huggingface_hub"):
-        logging.disable_progress_bar()
+        transformers_logging.disable_progress_bar()
         try:
             yield
         finally:
             if had_bars:
-                logging.enable_progress_bar()
+                transformers_logging.enable_progress_bar()
 
 
 class Head(Protocol):
@@ -69,7 +76,11 @@ class Pretrained:
         self._backend, self._output = backend_for(options), head.output
         self._stock = _stock(auto_class, folder)
         self.config = self._stock.config
-        self._ours = self._rebuilt(head, options) if self.config.model_type in FAMILY else None
+        self._ours: Head | None = None
+        if self.config.model_type in FAMILY:
+            self._ours = self._rebuilt(head, options)
+            if not self._ours:
+                _LOG.warning(_NOT_BATCHED, folder, __version__)
         if not self._ours:
             self._stock = (self._stock or _stock(auto_class, folder)).to(options.device)
 
@@ -95,13 +106,18 @@ class Pretrained:
         config, rng = self.config, np.random.default_rng(0)
         noises = [rng.standard_normal(size, np.float32) for size in _TRIAL_SAMPLES]
         plain = Backend(torch.device("cpu"), torch.float32)
-        expected = self._by_stock(noises[-1], plain, output_hidden_states=True)
+        encoded: list[Any] = []
+        with self._stock.base_model.register_forward_hook(lambda *call: encoded.append(call[-1])):
+            expected = self._by_stock(noises[-1], plain, output_hidden_states=True)
+        # transformers 4 gives the last layer's state after the final norm, and newer releases give
+        # it before that norm. Our layers do as the installed release does.
+        mixes_normed = torch.equal(expected.hidden_states[-1], encoded[0].last_hidden_state)
         prefix, weights = f"{self._stock.base_model_prefix}.", self._stock.state_dict()
         self._stock = None  # or the weights would be in memory twice
         names = [name for name in weights if name.startswith(prefix)]
         own = {name.removeprefix(prefix): weights.pop(name) for name in names}
         try:
-            encoder = Wav2Vec(own, _design(config), self._backend)
+            encoder = Wav2Vec(own, _design(config, mixes_normed), self._backend)
             ours = head(encoder, Parts(weights, backend_for(options, FULL)), config)
             waves = [self._inputs(noise)["input_values"][0] for noise in noises]
             with inference(options.device):
@@ -140,14 +156,14 @@ def _check_version(folder: Path) -> None:
         )
 
 
-def _design(config: Any) -> Design:
+def _design(config: Any, mixes_normed: bool) -> Design:
     if {config.hidden_act, config.feat_extract_activation} != {"gelu"}:
         raise ValueError("another activation")
     return Design(
         heads=config.num_attention_heads,
         norm_first=config.do_stable_layer_norm,
         group_norm=config.feat_extract_norm == "group",
-        mixes_normed=False,
+        mixes_normed=mixes_normed,
         strides=config.conv_stride,
         eps=config.layer_norm_eps,
         farthest_bucket=getattr(config, "max_bucket_distance", 0),
