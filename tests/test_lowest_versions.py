@@ -1,6 +1,5 @@
 """Beside a trainer that pins old libraries, the scores are the same."""
 
-import json
 import os
 import re
 import subprocess
@@ -47,14 +46,3 @@ def test_they_give_the_same_scores(demo_rows, write_jsonl, tmp_path):
         assert old.measurement.transcripts == new.measurement.transcripts
         assert old.values == pytest.approx(new.values, abs=1e-4)
         assert old.flags == new.flags
-
-
-def test_a_model_that_needs_a_newer_transformers_says_so(tmp_path):
-    from transformers import AutoModelForCTC
-
-    from voxgauge.models.interfaces import ModelOptions
-    from voxgauge.models.pretrained import Pretrained
-
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "yet_to_come"}))
-    with pytest.raises(voxgauge.InputError, match=r"'yet_to_come'.*--upgrade transformers"):
-        Pretrained(AutoModelForCTC, None, tmp_path, ModelOptions("cpu"))

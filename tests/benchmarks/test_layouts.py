@@ -22,7 +22,7 @@ from voxgauge.benchmarks import (
     write_manifest,
 )
 from voxgauge.errors import InputError, RunError
-from voxgauge.models import specs
+from voxgauge.models import requirements
 
 CLIP = (demo.FOLDER / "good" / "window.flac").read_bytes()
 PROMPT = (demo.FOLDER / "prompts" / "linda.flac").read_bytes()
@@ -226,7 +226,7 @@ def test_a_bad_line_is_named(name, file, content, message, copy):
 
 
 def test_all_that_is_missing_is_named_at_once(copy, cli, put, tmp_path, monkeypatch):
-    monkeypatch.setattr(specs, "find_spec", lambda package: None)
+    monkeypatch.setattr(requirements, "find_spec", lambda package: None)
     monkeypatch.setenv("VOXGAUGE_MODELS", str(tmp_path / "models"))
     data = copy(COPIES["cv3"])
     for prompt in data.rglob("*.wav"):

@@ -154,7 +154,7 @@ def test_a_models_own_error_reaches_the_caller_and_stops_the_workers(runner, tmp
     ],
 )
 def test_workers_take_turns_at_gpus_and_divide_the_cores(monkeypatch, device, limit, places):
-    monkeypatch.setattr(processes, "gpu_count", lambda: 2)
+    monkeypatch.setattr("voxgauge.models.devices._gpus", lambda: (2, None))
     monkeypatch.setattr(processes, "cpu_count", lambda **_: 16)
     monkeypatch.setattr(processes, "_Process", lambda *place: place)
     monkeypatch.setenv("OMP_NUM_THREADS", limit)

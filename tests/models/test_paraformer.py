@@ -1,4 +1,4 @@
-"""Needs the `funasr` extra."""
+"""Paraformer, in a reduced size with random weights, against FunASR's own loader."""
 
 import json
 
@@ -9,8 +9,6 @@ import yaml
 from voxgauge.errors import InputError
 from voxgauge.models import registry
 from voxgauge.models.interfaces import ModelOptions, Utterance
-
-funasr = pytest.importorskip("funasr")
 
 SMALL = {"attention_heads": 2, "linear_units": 64, "num_blocks": 2}
 PREDICTOR = {"idim": 64, "l_order": 1, "r_order": 1, "tail_threshold": 0.45}
@@ -40,6 +38,8 @@ SEACO = PLAIN | {
 
 @pytest.mark.parametrize("config", [PLAIN, SEACO], ids=["plain", "seaco"])
 def test_transcripts_equal_funasrs_own(config, voices, tmp_path):
+    import funasr  # here, so that only the process that runs this test pays for it
+
     tokens = ["<blank>", "<s>", "</s>", *map(chr, range(0x4E00, 0x4F00)), "<unk>"]
     (tmp_path / "config.yaml").write_text(yaml.dump(config))
     (tmp_path / "tokens.json").write_text(json.dumps(tokens))

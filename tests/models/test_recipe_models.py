@@ -7,6 +7,7 @@ on torchaudio's filter banks for an ERes2Net of reduced size, filled by `seeded`
 import json
 import re
 import zlib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +80,7 @@ def test_eres2net(voices, tmp_path):
 
 
 def test_faster_whisper_hears_as_f5_calls_it(voices, tmp_path):
-    library = pytest.importorskip("faster_whisper")
+    import faster_whisper as library
     from ctranslate2.converters import TransformersConverter
 
     source = str(registry.find("asr", TINY)._locate()[0])
@@ -87,7 +88,7 @@ def test_faster_whisper_hears_as_f5_calls_it(voices, tmp_path):
     TransformersConverter(source, copy_files=["tokenizer.json"]).convert(folder)
     segments, _ = library.WhisperModel(
         folder, "cpu", compute_type="float32", cpu_threads=1
-    ).transcribe(str(DATA / "voice1.flac"), beam_size=5, language="en")
+    ).transcribe(voices[0], beam_size=5, language="en")
     expected = "".join(segment.text for segment in segments).strip()
 
     row = {"text": expected, "lang": "en", "audio": DATA / "voice1.flac"}
@@ -96,9 +97,17 @@ def test_faster_whisper_hears_as_f5_calls_it(voices, tmp_path):
     assert run.items[0].measurement.transcripts == {"tiny": expected}
     assert any("other models" in label for label in run.labels)
 
+    # Whisper samples only where a transcript looks wrong, so here it is told to.
+    model = registry.find("asr", folder).load(CPU)
+    settings = {"temperature": 2.0, "best_of": 1, "max_new_tokens": 12}
+    model._model.transcribe = partial(model._model.transcribe, **settings)
+    first, second = heard(model, [voices[0], voices[0]])
+    assert first == second != expected
+
 
 def test_openai_whisper_hears_as_cv3_calls_it(voices, tmp_path):
-    library = pytest.importorskip("whisper")
+    import whisper as library
+
     weights = transformers.WhisperModel.from_pretrained(TINY).state_dict()
     for old, new in OPENAI_NAMES.items():
         weights = {re.sub(old, new, name): tensor for name, tensor in weights.items()}
@@ -187,5 +196,5 @@ def test_weights_from_an_address_are_kept_only_if_they_are_the_published_ones(st
     stand_in.cut_short = None
     assert file.locate(None).read_bytes() == b"weights"
     asked = stand_in.requests
-    assert [path.name for path in file.locate(None).parent.iterdir()] == ["w.ckpt"]
+    assert file.locate(None).name == "w.ckpt"
     assert stand_in.requests == asked

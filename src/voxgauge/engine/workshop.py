@@ -20,7 +20,7 @@ class Workshop:
         """Refuses an unknown model or a missing package, without a download."""
         if (kind, name) not in self._specs:
             spec = registry.find(kind, name)
-            spec.check_packages()
+            registry.check_before_download(spec, self._device)
             self._specs[kind, name] = spec
         return self._specs[kind, name]
 
@@ -28,6 +28,7 @@ class Workshop:
         key = kind, name, frozenset(languages)
         if key not in self._ready:
             spec = self.find(kind, name)
+            registry.check_before_download(spec, self._device, key[2])
             revision = spec.fetch()
             spec.check(key[2])
             precision = spec.precision(self._device, self._fast)

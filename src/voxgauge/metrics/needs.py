@@ -52,6 +52,9 @@ class Needs:
             problems.append(f"Reference recordings are missing: {some(absent, 5)}.")
         if problems:
             raise InputError("\n".join([*problems, *self._downloads()]))
+        for metric, models in self.metrics:
+            for name in models:
+                plan.workshop.find(metric.kind or "asr", name)  # It checks the device too.
 
     @contextmanager
     def named_after(self, *failures: type[VoxgaugeError]) -> Iterator[None]:

@@ -7,6 +7,7 @@ import sys
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from voxgauge.errors import InputError
 
@@ -18,6 +19,19 @@ def expected_device(requested: str | None) -> str:
     if named := _parse(requested):
         return named["type"]
     return "cuda" if gpu_count() else "cpu"
+
+
+def checked_device_kind(requested: str | None) -> str:
+    """Return what `expected_device` does, after refusing a GPU that this machine lacks.
+
+    It imports torch only if the GPU seems to be absent, so it can run before any download.
+    """
+    if named := _parse(requested):
+        lacks_mps = named["type"] == "mps" and sys.platform != "darwin"
+        lacks_cuda = named["type"] == "cuda" and int(named["index"] or 0) >= gpu_count()
+        if lacks_mps or lacks_cuda:
+            choose_device(requested)
+    return expected_device(requested)
 
 
 def choose_device(requested: str | None) -> str:
@@ -60,16 +74,12 @@ def _gpus() -> tuple[int, str | None]:
 
     It asks the driver as torch would, so that a run from the cache need not import torch.
     """
-    torch_spec = find_spec("torch")
-    if not (torch_spec and torch_spec.origin):
-        return 0, None
-    build = runpy.run_path(str(Path(torch_spec.origin).with_name("version.py")))
-    if build.get("hip"):  # AMD's driver has no such short cut
+    if is_amd_build():  # AMD's driver has no such short cut
         import torch
 
         return torch.cuda.device_count(), None
     count, major, minor = _nvidia_driver()
-    cuda = build.get("cuda")
+    cuda = _torch_build().get("cuda")
     if not count or (cuda and int(cuda.split(".")[0]) <= major):
         return count, None
     cause = f"needs a driver for CUDA {cuda}" if cuda else "was built without CUDA"
@@ -78,6 +88,19 @@ def _gpus() -> tuple[int, str | None]:
         f"CUDA {major}.{minor} or older (https://pytorch.org/get-started/locally/)"
         + (", or update the NVIDIA driver." if cuda else ".")
     )
+
+
+def is_amd_build() -> bool:
+    """Whether torch is built for AMD's GPUs, which it also calls "cuda"."""
+    return bool(_torch_build().get("hip"))
+
+
+def _torch_build() -> dict[str, Any]:
+    """Return the names in `torch.version`, without importing torch."""
+    torch_spec = find_spec("torch")
+    if not (torch_spec and torch_spec.origin):
+        return {}
+    return runpy.run_path(str(Path(torch_spec.origin).with_name("version.py")))
 
 
 def _nvidia_driver() -> tuple[int, int, int]:

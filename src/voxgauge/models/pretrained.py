@@ -8,8 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
-from transformers import CONFIG_MAPPING, AutoFeatureExtractor, __version__
-from transformers.utils import is_accelerate_available
+from transformers import AutoFeatureExtractor, __version__
 from transformers.utils import logging as transformers_logging
 
 from voxgauge.audio.types import MODEL_RATE, Samples
@@ -20,7 +19,6 @@ from voxgauge.models.precision import FULL
 from voxgauge.models.quiet import quiet
 from voxgauge.models.runtime import backend_for, inference, is_out_of_memory
 from voxgauge.models.wav2vec import Design, Parts, Wav2Vec, samples_for
-from voxgauge.models.weights.local import read_json
 
 LOCAL_ONLY = {"local_files_only": True, "trust_remote_code": False}
 TRAINING_ONLY = ("masked_spec_embed", "objective.weight", "classifier.weight", "classifier.bias")
@@ -68,7 +66,6 @@ class Pretrained:
     def __init__(
         self, auto_class: Any, head: type[Head], folder: Path, options: ModelOptions
     ) -> None:
-        _check_version(folder)
         with quiet_transformers():
             self._extractor = AutoFeatureExtractor.from_pretrained(folder, **LOCAL_ONLY)
         if (rate := self._extractor.sampling_rate) != MODEL_RATE:
@@ -143,17 +140,6 @@ class Pretrained:
             return (frames + 2) * MODEL_RATE // 50
         frames *= getattr(config, "squeeze_factor", 1)
         return samples_for(frames, config.conv_kernel, config.conv_stride)
-
-
-def _check_version(folder: Path) -> None:
-    kind = read_json(folder / "config.json").get("model_type")
-    is_unknown = isinstance(kind, str) and kind not in CONFIG_MAPPING
-    # That release loads no model at all without accelerate.
-    if is_unknown or (__version__ == "4.51.0" and not is_accelerate_available()):
-        raise InputError(
-            f"Cannot load the model in {folder}, of the type {kind!r}, with transformers "
-            f"{__version__}. It may need a newer one: pip install --upgrade transformers"
-        )
 
 
 def _design(config: Any, mixes_normed: bool) -> Design:

@@ -62,6 +62,15 @@ def find(kind: Kind, name: str) -> ModelSpec[Any]:
     raise InputError(_unknown(kind, name))
 
 
+def check_before_download(
+    spec: ModelSpec[Any], device_kind: str, languages: frozenset[str] = frozenset()
+) -> None:
+    """Raise InputError for anything that is known to stop the model, without a download."""
+    spec.check_packages()
+    if isinstance(spec, BuiltInSpec | CheckpointSpec):
+        spec.check_before_download(device_kind, languages)
+
+
 def _plugin(kind: Kind, name: str) -> ModelDescription | type[ModelSpec[Any]] | None:
     """Return what is registered under this name in the entry point group `voxgauge.KIND`."""
     if "/" in name:  # A path or a Hub id. Reading the entry points would only take time.

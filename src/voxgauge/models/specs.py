@@ -1,13 +1,14 @@
 """Models by name, before they are loaded: transformers checkpoints and the built-in ones."""
 
 import pkgutil
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from voxgauge.errors import InputError, RunError
+from voxgauge.models import requirements
+from voxgauge.models.devices import gpu_count
 from voxgauge.models.interfaces import Kind, ModelOptions, ModelSpec
 from voxgauge.models.precision import FULL, HALF_IF_FAST, HALF_ON_CUDA_OR_IF_FAST, Precision
 from voxgauge.models.weights.copies import CHECKPOINTS, is_copy
@@ -28,9 +29,10 @@ WHISPER = "voxgauge.models.whisper.recogniser:WhisperRecogniser"
 CTC = "voxgauge.models.ctc:CtcRecogniser"
 XVECTOR = "voxgauge.models.xvector:XVectorEncoder"
 QWEN = "voxgauge.models.qwen:QwenRecogniser"
-_QWEN_LANGUAGES = (
+_QWEN_CODES = (
     "ar cs da de el en es fa fi fr hi hu id it ja ko mk ms nl pl pt ro ru sv th tl tr vi yue zh"
 )
+_QWEN_LANGUAGES = frozenset(_QWEN_CODES.split())
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,9 @@ class ModelDescription:
     download_mb: int
     other_voice_below: float | None = None
     packages: tuple[str, ...] = ()  # optional ones that it imports
+    versions: tuple[str, ...] = ()  # requirements, such as "funasr>=1.4"
     install: str = ""  # how to get them
+    check_gpu: Callable[[], None] | None = None  # for a library that does not use torch's CUDA
     languages: frozenset[str] | None = None  # None is any
     builds_on: tuple[HubFolder, ...] = ()  # Hub models that its own package opens by name
     precision: Precision = FULL
@@ -78,11 +82,14 @@ class BuiltInSpec(ModelSpec[Any]):
         self.other_voice_below = self.model.other_voice_below
 
     def check_packages(self) -> None:
-        if absent := [package for package in self.model.packages if not find_spec(package)]:
-            raise InputError(
-                f"The model {self.name} needs the package {absent[0]}, which is not installed. "
-                + self.model.install
-            )
+        requirements.check_modules(self.name, self.model.packages, self.model.install)
+        requirements.check_versions(self.name, self.model.versions, self.model.install)
+
+    def check_before_download(self, device_kind: str, languages: frozenset[str]) -> None:
+        self.check(languages)
+        # The GPUs of a cluster may all be on other machines, and each worker checks its own.
+        if self.model.check_gpu and device_kind == "cuda" and gpu_count():
+            self.model.check_gpu()
 
     def check(self, languages: frozenset[str]) -> None:
         _check_languages(self.name, languages, self.model.languages)
@@ -137,8 +144,9 @@ class CheckpointLayout(TransformersLayout):
         return templates + super().select(names)
 
     def vet(self, file: Path) -> None:
-        if file.name == "config.json":
-            self.implementation(file.parent)
+        # Whisper runs in our own layers, whatever the release of transformers.
+        if file.name == "config.json" and self.implementation(file.parent) != WHISPER:
+            requirements.check_transformers_can_load(self.name, model_type_in(file.parent))
 
     def implementation(self, folder: Path) -> str:
         config = read_json(folder / "config.json")
@@ -171,12 +179,20 @@ class CheckpointSpec(ModelSpec[Any]):
     download_mb: int | None = None
     similar_name: str = ""  # a known model's, in case this one is mistyped
 
+    def check_packages(self) -> None:
+        requirements.check_transformers_version(self.name, self._known_model_type())
+
+    def check_before_download(self, device_kind: str, languages: frozenset[str]) -> None:
+        if self._known_model_type() == "qwen3_asr":
+            _check_languages(self.name, languages, _QWEN_LANGUAGES)
+
     def check(self, languages: frozenset[str]) -> None:
         folder = self._locate()[0]
         if (implementation := self.layout.implementation(folder)) == WHISPER:
             _check_languages(self.name, languages, frozenset(read_rules(folder).prompts))
         elif implementation == QWEN:
-            _check_languages(self.name, languages, frozenset(_QWEN_LANGUAGES.split()))
+            requirements.check_transformers_version(self.name, model_type_in(folder))
+            _check_languages(self.name, languages, _QWEN_LANGUAGES)
         elif (folder / "vocab.json").is_file():
             entries = read_json(folder / "vocab.json").values()
             if any(isinstance(entry, dict) for entry in entries):
@@ -214,6 +230,7 @@ class CheckpointSpec(ModelSpec[Any]):
 
     def load(self, options: ModelOptions) -> Any:
         folder = self._locate()[0]
+        self.layout.vet(folder / "config.json")
         return _build(self.layout.implementation(folder), folder, options)
 
     @property
@@ -222,6 +239,16 @@ class CheckpointSpec(ModelSpec[Any]):
 
     def _locate(self) -> tuple[Path, str]:
         return _locate_folder(self.source, self.layout)
+
+    def _known_model_type(self) -> str:
+        """Return the `model_type` in its config.json, or "" if only a download could tell."""
+        if isinstance(self.source, str):
+            return str(CHECKPOINTS.get(self.source.partition("@")[0], {}).get("model_type", ""))
+        return model_type_in(self.source) if (self.source / "config.json").is_file() else ""
+
+
+def model_type_in(folder: Path) -> str:
+    return str(read_json(folder / "config.json").get("model_type") or "")
 
 
 def qwen_precision(device: str) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from voxgauge.errors import InputError
+from voxgauge.models.ctranslate2_gpu import prepare_gpu
 from voxgauge.models.interfaces import ModelOptions, Utterance
 from voxgauge.models.precision import HALF_ON_CUDA
 from voxgauge.models.quiet import quiet
@@ -44,6 +45,8 @@ class FasterWhisper(_OneAtATime):
         from faster_whisper import WhisperModel
 
         device = torch.device(options.device)
+        if device.type == "cuda":
+            prepare_gpu()
         self._model = WhisperModel(
             str(folder),
             device="cuda" if device.type == "cuda" else "cpu",

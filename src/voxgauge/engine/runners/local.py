@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from voxgauge.engine.probes import Job, Probe, Results
 from voxgauge.errors import RunError
-from voxgauge.models.devices import choose_device, expected_device
+from voxgauge.models.devices import checked_device_kind, choose_device
 
 
 class Runner(Protocol):
@@ -33,7 +33,7 @@ class LocalRunner:
         self._models: dict[object, Any] = {}
 
     def device_kind(self) -> str:
-        return expected_device(self._device)
+        return checked_device_kind(self._device)
 
     def load(self, probe: Probe) -> None:
         if probe.loads not in self._models:

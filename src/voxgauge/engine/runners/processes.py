@@ -10,7 +10,7 @@ from loky import BrokenProcessPool
 from voxgauge.engine.children import Children, cpu_count
 from voxgauge.engine.runners.pool import PoolRunner, Remote, WorkerLostError
 from voxgauge.engine.runners.worker import Worker
-from voxgauge.models.devices import expected_device, gpu_count
+from voxgauge.models.devices import checked_device_kind, gpu_count
 
 _worker: Worker  # set in each worker's own process
 
@@ -21,7 +21,7 @@ class ProcessRunner(PoolRunner):
         self._device, self._workers = device or "", workers
 
     def device_kind(self) -> str:
-        return expected_device(self._device)
+        return checked_device_kind(self._device)
 
     def _size(self) -> int:
         return self._workers

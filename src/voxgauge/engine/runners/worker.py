@@ -10,6 +10,7 @@ from voxgauge.engine.probes import Job, Model, Probe, Results
 from voxgauge.engine.runners.local import LocalRunner
 from voxgauge.engine.runners.parcel import Parcel
 from voxgauge.errors import InputError, RunError
+from voxgauge.models.registry import check_before_download
 
 
 class Worker:
@@ -27,6 +28,8 @@ class Worker:
 
     def load(self, probe: Probe, parcel: Parcel | None) -> None:
         with _naming_the_machine():
+            if probe.model:
+                check_before_download(probe.model.spec, self._runner.device_kind())
             self._probe = replace(probe, model=probe.model and _here(probe.model, parcel))
             self._runner.load(self._probe)
 
@@ -39,7 +42,6 @@ class Worker:
 
 def _here(model: Model, parcel: Parcel | None) -> Model:
     """The model with this machine's copy of its weights."""
-    model.spec.check_packages()
     spec = parcel.unpack(model.spec, model.revision) if parcel else model.spec
     if (revision := spec.fetch()) != model.revision:
         raise RunError(
