@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-LOWEST := .venv/lowest
+OVERLAYS := .venv/lowest/.ready .venv/hub-1/.ready
 INSTALL := -m pip install --quiet
 SITE := import sysconfig; print(sysconfig.get_path("purelib"))
 TOO_OLD := voxgauge needs Python 3.11 or later, not %d.%d. Name one, as in: make PYTHON=python3.12
@@ -21,7 +21,7 @@ lint: .venv/.ready
 	$(BIN)/mypy
 
 # A process a core. A file stays in one process, so that its models load once.
-pytest: .venv/.ready $(LOWEST)/.ready
+pytest: .venv/.ready $(OVERLAYS)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile
 
 .venv/.installed: pyproject.toml
@@ -33,11 +33,12 @@ pytest: .venv/.ready $(LOWEST)/.ready
 
 .venv/.ready: .venv/.installed
 	$(BIN)/python $(INSTALL) --editable ".[dev]"
+	$(BIN)/python $(INSTALL) --no-deps "openai-whisper>=20250625"
 	touch $@
 
-# The oldest libraries that we support, over everything else in .venv.
-$(LOWEST)/.ready: .venv/.ready tests/lowest-versions.txt
-	$(BIN)/python -m venv --clear --without-pip $(LOWEST)
-	$(BIN)/python -c '$(SITE)' > "$$($(LOWEST)/bin/python -c '$(SITE)')/shared.pth"
-	$(LOWEST)/bin/python $(INSTALL) --no-compile --no-warn-conflicts --requirement tests/lowest-versions.txt
+# Older libraries, from tests/NAME-versions.txt, over everything else in .venv.
+$(OVERLAYS): .venv/%/.ready: tests/%-versions.txt .venv/.ready
+	$(BIN)/python -m venv --clear --without-pip $(@D)
+	$(BIN)/python -c '$(SITE)' > "$$($(@D)/bin/python -c '$(SITE)')/shared.pth"
+	$(@D)/bin/python $(INSTALL) --no-compile --no-warn-conflicts --requirement $<
 	touch $@

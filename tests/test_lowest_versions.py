@@ -1,4 +1,4 @@
-"""Beside a trainer that pins old libraries, the scores are the same."""
+"""Beside a trainer that pins old libraries, the scores are the same and downloads work."""
 
 import os
 import re
@@ -46,3 +46,24 @@ def test_they_give_the_same_scores(demo_rows, write_jsonl, tmp_path):
         assert old.measurement.transcripts == new.measurement.transcripts
         assert old.values == pytest.approx(new.values, abs=1e-4)
         assert old.flags == new.flags
+
+
+def run_tests(environment, *arguments):
+    """Run some of our other tests with the older libraries of `.venv/ENVIRONMENT`."""
+    python = ROOT / ".venv" / environment / "bin" / "python"
+    if not python.exists():
+        pytest.skip("`make test` builds this environment")
+    # The newest huggingface_hub registers a plug-in for pytest that the older ones lack.
+    changes = {"PYTHONPATH": str(ROOT / "src"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    command = [python, "-m", "pytest", "--quiet", "-p", "no:cacheprovider", *arguments]
+    subprocess.run(command, cwd=ROOT, env=os.environ | changes, check=True)
+
+
+@pytest.mark.parametrize("environment", ["lowest", "hub-1"])
+def test_downloads_work_with_every_release_line_of_the_hubs_client(environment):
+    run_tests(environment, "tests/models/test_downloads.py")
+
+
+def test_our_batched_layers_are_used_under_transformers_4():
+    chosen = "pass_their_trial or xvectors_equal_transformers"
+    run_tests("lowest", "tests/models/test_scores.py", "-k", chosen)

@@ -181,6 +181,7 @@ def stand_in(tmp_path, monkeypatch):
     """Point every download at a server of our own, with empty caches."""
     from huggingface_hub import close_session, constants
 
+    monkeypatch.setattr("voxgauge.models.weights.network.PAUSE_SECONDS", 0)
     server = StandIn()
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     for name, value in {

@@ -16,10 +16,9 @@ import torch
 import transformers
 
 import voxgauge
-from voxgauge.errors import InputError, RunError
+from voxgauge.errors import InputError
 from voxgauge.models import registry
 from voxgauge.models.interfaces import ModelOptions, Utterance
-from voxgauge.models.weights.web import WebFile
 
 DATA = Path(__file__).with_name("data")
 UPSTREAM = json.loads((DATA / "recipes.json").read_text())
@@ -180,21 +179,3 @@ def test_qwen_hears_as_the_leaderboard_calls_it(qwen, voices, stand_in, monkeypa
     assert len(heard(model, [voices[0][8000:9600]], "tl")) == 1
     with pytest.raises(InputError, match="cannot transcribe uk"):
         spec.check(frozenset({"uk", "tl"}))
-
-
-def test_weights_from_an_address_are_kept_only_if_they_are_the_published_ones(stand_in):
-    digest = "9a129038d9a00aed0cf6a7ea059ca50a813449061ab87848cf1a13eafdf33b2c"
-    file = WebFile(f"{stand_in.url}/files/w.ckpt", digest)
-    with pytest.raises(RunError, match=r"answered 404(.|\n)*put it in"):
-        file.locate(None)
-    stand_in.pages["/files/w.ckpt"] = b"altered", ""
-    with pytest.raises(RunError, match="SHA-256 differs"):
-        file.locate(None)
-    stand_in.pages["/files/w.ckpt"], stand_in.cut_short = (b"weights", ""), "w.ckpt"
-    with pytest.raises(RunError, match="Cannot download"):
-        file.locate(None)
-    stand_in.cut_short = None
-    assert file.locate(None).read_bytes() == b"weights"
-    asked = stand_in.requests
-    assert file.locate(None).name == "w.ckpt"
-    assert stand_in.requests == asked

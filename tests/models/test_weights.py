@@ -128,7 +128,7 @@ def test_the_wrong_kind_of_model_is_refused_before_its_weights_arrive(stand_in, 
 
 
 def test_a_failed_download_gives_one_message_with_the_ways_out(stand_in, capfd):
-    with pytest.raises(RunError, match=r"(?s)no public model of that name.*--local-dir"):
+    with pytest.raises(RunError, match=r"(?s)no public repository of that name.*--local-dir"):
         fetch()
     assert stand_in.requests <= 2
     stand_in.stop()

@@ -1,18 +1,26 @@
 """Fetching a benchmark's data from its own home. Once it is whole, the network is left alone."""
 
+import gzip
 import shutil
 import tarfile
 import tempfile
 import zlib
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
+from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from voxgauge.errors import RunError
 from voxgauge.files import cache_dir
 from voxgauge.manifests.paths import is_file, parts_of
-from voxgauge.models.weights.hub import cause_of, download_errors
+from voxgauge.models.weights import network
+from voxgauge.models.weights.hub import cache_folder, download_file, without_bars
+from voxgauge.models.weights.network import cause_of, download_errors, quiet_hub, with_retries
 from voxgauge.models.weights.web import download
 
+_FILES_AT_ONCE = 8
 _BY_HAND = "download it elsewhere and give its folder as --data"
 
 
@@ -26,24 +34,49 @@ def from_hub(
     is_whole: Callable[[Path], bool] | None = None,
     by_hand: str = "give its folder as --data",
 ) -> Path:
-    """The folder of a data set's `files`. With `is_whole`, all but the first may be patterns."""
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-
+    """Return the folder of a Hub data set's `files`. With `is_whole`, they may be patterns."""
     is_whole = is_whole or (lambda folder: all(is_file(folder / name) for name in files))
-    cached = try_to_load_from_cache(repo, files[0], repo_type="dataset")
-    if isinstance(cached, str) and is_whole(folder := Path(cached).parents[files[0].count("/")]):
-        return folder
+    for folder in _cached_revisions(repo):
+        if is_whole(folder):
+            return folder
     ways_out = (
         f"Check the connection, or download https://huggingface.co/datasets/{repo} "
         f"elsewhere and {by_hand}."
     )
     try:
-        folder = Path(snapshot_download(repo, repo_type="dataset", allow_patterns=list(files)))
+        with quiet_hub():
+            folder = _download_from_hub(repo, files)
     except download_errors() as error:
         raise RunError(f"Cannot download {repo} ({cause_of(error)}). {ways_out}") from error
     if not is_whole(folder):
         raise RunError(f"The download of {repo} is incomplete. {ways_out}")
     return folder
+
+
+def _cached_revisions(repo: str) -> list[Path]:
+    """Return the data set's folders in the Hub's cache, with that of the main branch first."""
+    home, main = cache_folder(repo, "dataset"), ""
+    with suppress(OSError):
+        main = (home / "refs" / "main").read_text().strip()
+    return sorted(home.glob("snapshots/*"), key=lambda folder: (folder.name != main, folder.name))
+
+
+def _download_from_hub(repo: str, patterns: Sequence[str]) -> Path:
+    """Do what `snapshot_download` does, which would wait for ever on a server that stalls."""
+    from huggingface_hub import HfApi
+
+    api = HfApi()
+    info = with_retries(partial(api.dataset_info, repo, timeout=network.ANSWER_SECONDS))
+    commit = str(info.sha)
+    names = [sibling.rfilename for sibling in info.siblings or ()]
+    if not names:  # The Hub's answer need not list the files.
+        names = api.list_repo_files(repo, repo_type="dataset", revision=commit)
+    wanted = [name for name in names if any(fnmatchcase(name, pattern) for pattern in patterns)]
+    download_one = partial(download_file, repo, revision=commit, repo_type="dataset")
+    bars = without_bars() if len(wanted) > 1 else nullcontext()
+    with bars, ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
+        list(threads.map(download_one, wanted))
+    return cache_folder(repo, "dataset") / "snapshots" / commit
 
 
 def from_web(url: str, sha256: str | None, folder: Path, by_hand: str = _BY_HAND) -> Path:
@@ -68,18 +101,21 @@ def unpacked(archive: Path, folder: Path) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with (
             tempfile.TemporaryDirectory(dir=folder.parent) as scratch,
-            tarfile.open(archive, "r|gz") as members,
+            gzip.open(archive) as stream,
+            tarfile.open(fileobj=stream, mode="r|") as members,
         ):
-            (partial := Path(scratch, "unpacked")).mkdir()
+            (unfinished := Path(scratch, "unpacked")).mkdir()
             for member in members:
-                target = partial.joinpath(*parts_of(member.name)[1:]).resolve()
-                is_inside = partial.resolve() in target.parents
+                target = unfinished.joinpath(*parts_of(member.name)[1:]).resolve()
+                is_inside = unfinished.resolve() in target.parents
                 if member.isfile() and is_inside and (content := members.extractfile(member)):
                     target.parent.mkdir(parents=True, exist_ok=True)
                     with target.open("wb") as file:
                         shutil.copyfileobj(content, file)
+            while stream.read(2**20):  # gzip checks its checksum only at the end.
+                pass
             if not folder.is_dir():  # unless another run was quicker
-                partial.rename(folder)
+                unfinished.rename(folder)
     except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
         raise RunError(
             f"Cannot unpack {archive}: {error}. If it is damaged, delete it and run again."

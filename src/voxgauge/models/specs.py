@@ -13,7 +13,7 @@ from voxgauge.models.interfaces import Kind, ModelOptions, ModelSpec
 from voxgauge.models.precision import FULL, HALF_IF_FAST, HALF_ON_CUDA_OR_IF_FAST, Precision
 from voxgauge.models.weights.copies import CHECKPOINTS, is_copy
 from voxgauge.models.weights.files import HubFile, WheelFile
-from voxgauge.models.weights.hub import snapshot
+from voxgauge.models.weights.hub import cache_folder, snapshot
 from voxgauge.models.weights.layouts import Layout, NamedFiles, TransformersLayout
 from voxgauge.models.weights.local import (
     REVISION_LENGTH,
@@ -257,9 +257,7 @@ def qwen_precision(device: str) -> str:
 
 def _is_cached(source: str, layout: Layout) -> bool:
     """Whether any revision of it is whole in the Hub's cache."""
-    from huggingface_hub import constants
-
-    home = Path(constants.HF_HUB_CACHE, "models--" + source.partition("@")[0].replace("/", "--"))
+    home = cache_folder(source.partition("@")[0])
     return any(
         not layout.lacks([file.relative_to(folder).as_posix() for file in folder.rglob("*")])
         for folder in home.glob("snapshots/*")

@@ -11,11 +11,11 @@ from functools import partial
 from pathlib import Path
 
 from voxgauge.errors import InputError, RunError
-from voxgauge.models.quiet import quiet
+from voxgauge.models.weights import network
 from voxgauge.models.weights.layouts import Layout
 from voxgauge.models.weights.local import note_path, remember
+from voxgauge.models.weights.network import cause_of, download_errors, quiet_hub, with_retries
 
-ANSWER_SECONDS = 15
 COMMIT = re.compile("[0-9a-f]{7,40}")  # whole or shortened
 
 
@@ -26,41 +26,72 @@ def snapshot(repo: str, layout: Layout, by_hand: str, revision: str = "main") ->
         noted = COMMIT.search(note.read_text())
         if noted and (folder := _cached(repo, layout, noted[0])):
             return folder
+    cached = _cached(repo, layout, revision)
     try:
-        with quiet("huggingface_hub"):
-            folder = _download(repo, layout, revision)
+        with quiet_hub():
+            folder = _download(repo, layout, revision, can_do_without=cached is not None)
     except InputError:
         raise
     except download_errors() as error:
-        if not (folder := _cached(repo, layout, revision)):
+        if cached is None:
             raise RunError(
                 f"Cannot download {repo} from the Hugging Face Hub: {cause_of(error)}.\n"
                 "Check the name and the connection, and run again. A private or gated model needs "
                 f"HF_TOKEN, and a mirror HF_ENDPOINT.\nOr {by_hand}."
             ) from error
+        folder = cached
     remember(note, folder.name)
     return folder
 
 
-def _download(repo: str, layout: Layout, revision: str) -> Path:
-    from huggingface_hub import HfApi, errors, hf_hub_download
+def cache_folder(repo: str, repo_type: str = "model") -> Path:
+    """Return the folder of the Hub's cache that holds all revisions of a repository."""
+    from huggingface_hub import constants
 
-    try:  # Unlike a download, this request is not retried: a dead network shows at once.
-        info = HfApi().model_info(
-            repo, revision=revision, timeout=ANSWER_SECONDS, files_metadata=True
-        )
+    return Path(constants.HF_HUB_CACHE, f"{repo_type}s--{repo.replace('/', '--')}")
+
+
+def download_file(
+    repo: str, name: str, revision: str, repo_type: str = "model", *, again: bool = False
+) -> Path:
+    """Have one file in the Hub's cache, and return it. With `again`, replace a cached copy."""
+    from huggingface_hub import hf_hub_download
+
+    download = partial(
+        hf_hub_download,
+        repo,
+        name,
+        repo_type=repo_type,
+        revision=revision,
+        etag_timeout=network.ANSWER_SECONDS,
+        force_download=again,
+    )
+    return Path(with_retries(download, cache_folder(repo, repo_type) / "blobs"))
+
+
+def _download(repo: str, layout: Layout, revision: str, can_do_without: bool) -> Path:
+    from huggingface_hub import HfApi, errors
+
+    describe = partial(
+        HfApi().model_info,
+        repo,
+        revision=revision,
+        timeout=network.ANSWER_SECONDS,
+        files_metadata=True,
+    )
+    try:
+        info = describe() if can_do_without else with_retries(describe)
     except errors.HFValidationError as error:
         raise InputError(f"{repo!r} is not a Hub id: {error}") from error
     sizes = {sibling.rfilename: sibling.size for sibling in info.siblings or ()}
     if missing := layout.lacks(sizes):
         raise InputError(f"{repo} on the Hub has no {', no '.join(missing)}.")
-    fetch = partial(hf_hub_download, repo, revision=revision, etag_timeout=ANSWER_SECONDS)
     for name in layout.select(sizes):
         # Weights keep their progress bar, which shows only on a terminal.
-        with _without_bars() if name.endswith((".json", ".txt")) else nullcontext():
-            file = Path(fetch(name))
+        with without_bars() if name.endswith((".json", ".txt")) else nullcontext():
+            file = download_file(repo, name, revision)
             if sizes[name] not in (None, file.stat().st_size):  # a cache that was copied in part
-                fetch(name, force_download=True)
+                download_file(repo, name, revision, again=True)
         layout.vet(file)
     if not (folder := _cached(repo, layout, str(info.sha))):
         raise OSError("it changed during the download")
@@ -68,7 +99,8 @@ def _download(repo: str, layout: Layout, revision: str) -> Path:
 
 
 @contextmanager
-def _without_bars() -> Iterator[None]:
+def without_bars() -> Iterator[None]:
+    """Hide the progress bars of huggingface_hub, which would show one for each small file."""
     from huggingface_hub.utils.tqdm import (
         are_progress_bars_disabled,
         disable_progress_bars,
@@ -86,9 +118,7 @@ def _without_bars() -> Iterator[None]:
 
 def _cached(repo: str, layout: Layout, revision: str) -> Path | None:
     """The snapshot, if it is whole. huggingface_hub's own look-up knows no shortened commit."""
-    from huggingface_hub import constants
-
-    home = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}")
+    home = cache_folder(repo)
     with suppress(OSError):
         revision = (home / "refs" / revision).read_text().strip()
     for folder in home.glob(f"snapshots/{revision}*") if COMMIT.fullmatch(revision) else ():
@@ -96,27 +126,3 @@ def _cached(repo: str, layout: Layout, revision: str) -> Path | None:
         if not layout.lacks([file.relative_to(folder).as_posix() for file in files]):
             return folder
     return None
-
-
-def download_errors() -> tuple[type[Exception], ...]:
-    """How a download fails. A proxy setting that httpx cannot use gives one of the last three."""
-    from httpx2 import HTTPError, InvalidURL
-
-    return OSError, RuntimeError, HTTPError, ValueError, InvalidURL, ImportError
-
-
-def cause_of(error: Exception) -> str:
-    from huggingface_hub import errors
-
-    match error:
-        case errors.OfflineModeIsEnabled():
-            return "HF_HUB_OFFLINE is set"
-        case errors.GatedRepoError():
-            return "it is gated"
-        case errors.RepositoryNotFoundError():
-            return "there is no public model of that name"
-        case errors.RevisionNotFoundError():
-            return "it has no such revision"
-        case errors.HfHubHTTPError():
-            return f"the server answered {error.response.status_code}"
-    return str(error).partition("\n")[0].rstrip(".") or type(error).__name__

@@ -1,14 +1,22 @@
 """Files that are published at an address of their own, and pinned by their digest."""
 
 import hashlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from voxgauge.errors import RunError
-from voxgauge.files import replacing
 from voxgauge.models.weights import local
-from voxgauge.models.weights.hub import ANSWER_SECONDS, cause_of, download_errors
 from voxgauge.models.weights.local import models_dir
+from voxgauge.models.weights.network import (
+    cause_of,
+    download_errors,
+    quiet_hub,
+    status_of,
+    with_retries,
+)
+
+_RANGE_NOT_SATISFIABLE = 416
 
 
 @dataclass(frozen=True)
@@ -36,26 +44,50 @@ class WebFile:
 
 
 def download(url: str, sha256: str | None, target: Path, by_hand: str) -> None:
-    """`target` appears only once it is whole. `by_hand` is the way out."""
-    import httpx2
-    from tqdm import tqdm
+    """Download to `target`, which appears only once it is whole. `by_hand` is the way out.
 
-    with replacing(target) as partial, partial.open("wb") as file:
-        digest = hashlib.sha256()
+    If the digest is known, what a failed or interrupted run has received is kept for the next.
+    """
+    from huggingface_hub.utils import WeakFileLock  # type: ignore[attr-defined]
+
+    folder = target.with_name(f".{target.name}.download")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with quiet_hub(), WeakFileLock(folder / "lock"):
+            if not target.exists():  # Another run may have finished while this one waited.
+                _download_whole(url, sha256, folder / "partial")
+                (folder / "partial").replace(target)
+    except download_errors() as error:
+        raise RunError(
+            f"Cannot download {url}: {cause_of(error)}.\n"
+            f"Check the connection and run again. Or {by_hand}."
+        ) from error
+
+
+def _download_whole(url: str, sha256: str | None, partial: Path) -> None:
+    def download_rest() -> None:
+        if sha256 is None:  # Nothing could tell whether the old bytes fit the new ones.
+            partial.unlink(missing_ok=True)
+        _append_rest(url, partial)
+
+    # The second round starts from nothing, in case the first continued a damaged beginning.
+    for _ in range(2):
+        with_retries(download_rest, partial.parent)
+        with partial.open("r+b") as file:
+            if sha256 in (None, hashlib.file_digest(file, "sha256").hexdigest()):
+                os.fsync(file.fileno())
+                return
+        partial.unlink()
+    raise OSError("what arrived is cut short or altered (its SHA-256 differs)")
+
+
+def _append_rest(url: str, partial: Path) -> None:
+    """Use the Hub client's downloader, which takes any address and is given no token here."""
+    from huggingface_hub.file_download import http_get
+
+    with partial.open("ab") as file:
         try:
-            with httpx2.stream("GET", url, follow_redirects=True, timeout=ANSWER_SECONDS) as answer:
-                if answer.is_error:
-                    raise OSError(f"the server answered {answer.status_code}")
-                size = int(answer.headers.get("Content-Length", 0)) or None
-                # The bar shows only on a terminal.
-                with tqdm.wrapattr(file, "write", size, desc=target.name, disable=None) as shown:
-                    for chunk in answer.iter_bytes():
-                        shown.write(chunk)
-                        digest.update(chunk)
-            if sha256 not in (None, digest.hexdigest()):
-                raise OSError("what arrived is cut short or altered (its SHA-256 differs)")
+            http_get(url, file, resume_size=file.tell(), displayed_filename=url.rpartition("/")[2])
         except download_errors() as error:
-            raise RunError(
-                f"Cannot download {url}: {cause_of(error)}.\n"
-                f"Check the connection and run again. Or {by_hand}."
-            ) from error
+            if status_of(error) != _RANGE_NOT_SATISFIABLE:  # That status says that no more is left.
+                raise
