@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from huggingface_hub import close_session, constants
 
+import voxgauge
 from voxgauge import demo
 from voxgauge.benchmarks import (
     cv3,
@@ -27,6 +28,7 @@ from voxgauge.models import requirements
 CLIP = (demo.FOLDER / "good" / "window.flac").read_bytes()
 PROMPT = (demo.FOLDER / "prompts" / "linda.flac").read_bytes()
 TEXT = "Please close the window before you leave the room."
+READ = "PLEASE CLOSE THE WINDOW BEFORE YOU LEAVE THE ROOM"
 SMALL = ("--asr", "openai/whisper-tiny", "--speaker", "resemblyzer", "--metrics", "wer,similarity")
 COMMIT = "c" * 40
 PAIR = f'1-2-0001\t2.7\tHe said "no"!\t1-3-0004\t3.1\t"{TEXT}\n'
@@ -55,6 +57,7 @@ COPIES = {
         librispeech_pc.LIST: PAIR,
         "test-clean/1/2/1-2-0001.flac": PROMPT,
         "test-clean/1/3/1-3-0004.flac": CLIP,
+        "test-clean/1/3/1-3.trans.txt": f"1-3-0003 ANOTHER ONE\n1-3-0004 {READ}\n",
     },
     "minimax": {
         "text/english.txt": f"english_female|{TEXT}\n\nenglish_male|{TEXT}\nenglish_female|{TEXT}",
@@ -137,6 +140,88 @@ def test_librispeech_keeps_quotation_marks_and_says_that_the_list_is_not_f5s(cop
         assert (item.ref_audio.read_bytes(), item.gt_audio.read_bytes()) == (PROMPT, CLIP)
         assert (benchmark.protocol, benchmark.n_total) == ("librispeech-pc", 1127)
         assert "differs from the list" in benchmark.notes[0]
+
+
+def with_transcript(name, data, transcript, **options):
+    """Write a benchmark's manifest, and add a transcript to each line in place of a clip."""
+    write_manifest(name, listed := data.parent / "todo.jsonl", data=data)
+    rows = [json.loads(line) for line in listed.read_text("utf-8").splitlines()]
+    lines = [json.dumps(row | {"transcript_mine": transcript(row)}) + "\n" for row in rows]
+    listed.write_text("".join(lines))
+    return voxgauge.score(listed, metrics="wer", **options), rows
+
+
+def test_k2_scores_against_librispeechs_transcripts_and_f5_against_the_list(copy, tmp_path):
+    book = PAIR.replace("leave the room", "quit the room")
+    data = copy(COPIES["librispeech-pc"] | {librispeech_pc.LIST: book})
+    k2, rows = with_transcript("librispeech-pc", data, lambda _: READ, protocol="librispeech-pc-k2")
+    assert "quit" in rows[0]["text"]  # which both recipes synthesise
+    assert k2.value("wer") == 0
+    f5, _ = with_transcript("librispeech-pc", data, lambda _: READ, out_dir=tmp_path / "f5")
+    assert f5.value("wer") == pytest.approx(1 / 9)
+    assert voxgauge.rescore(f5.folder, protocol="librispeech-pc-k2").value("wer") == 0
+
+
+def test_k2_refuses_a_copy_without_the_transcripts(copy):
+    data = copy(COPIES["librispeech-pc"])
+    (data / "test-clean/1/3/1-3.trans.txt").unlink()
+    assert load_benchmark(data).items
+    with pytest.raises(InputError, match=r"none for 1-3-0004\. Put each .*trans\.txt"):
+        load_benchmark(data, protocol="librispeech-pc-k2")
+
+
+BEYOND_THE_LEADERBOARD = {
+    "seed-tts": ("hard", {"zh/hardcase.lst": "b|你好|prompt-wavs/p.wav|四是四"}),
+    "cv3": ("hard_en", cv3_split("zero_shot", "hard_en")),
+    "minimax": (
+        "ukrainian",
+        {
+            "text/ukrainian.txt": "ukrainian_male|Привіт",
+            "speaker/ukrainian/ukrainian_male/m.mp3": "",
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BEYOND_THE_LEADERBOARD)
+def test_the_leaderboard_takes_only_its_own_subsets_unless_others_are_named(name, copy):
+    def right_in_its_subsets(row):
+        return row["text"] if row["subset"] in ("en", "english") else "wrong"
+
+    def subsets(**options):
+        return {item.subset for item in load_benchmark(name, data=data, **options).items}
+
+    other, files = BEYOND_THE_LEADERBOARD[name]
+    data = copy(COPIES[name] | files)
+    run, _ = with_transcript(name, data, right_in_its_subsets, protocol="leaderboard")
+    assert run.setup.layout.summary["mean_of_subsets"] == {"wer": 0}
+    assert run.complete
+    assert any("Left out" in note and other in note for note in run.setup.notes)
+
+    (own,) = subsets(protocol="leaderboard")
+    assert subsets(protocol="leaderboard", subsets=[own, other]) == {own, other}
+    assert other in subsets()
+    if name == "cv3":
+        assert subsets(protocol="leaderboard", subsets="zero_shot") == {"en"}
+        assert subsets(protocol="leaderboard", subsets="cross_lingual_zeroshot") == {"to_hard_en"}
+
+
+@pytest.mark.parametrize("source", ["copy", "copy/en/meta.lst"])
+def test_seed_ttss_human_recordings_are_found_beside_a_list_of_four_fields(source, copy, put):
+    lines = "".join(f"{name}|Hi.|prompt-wavs/p.wav|{TEXT}\n" for name in "ab")
+    data = copy(COPIES["seed-tts"] | {"en/meta.lst": lines, "en/wavs/a.wav": CLIP})
+    items = load_benchmark("seed-tts", data=source).items
+    assert [item.gt_audio for item in items] == [data / "en/wavs/a.wav", None]
+
+    for name in "ab":
+        put(f"out/{name}.wav", CLIP)
+    run = voxgauge.score("seed-tts", data=source, wav_dir="out", metrics="silence", human=True)
+    assert [item.human is not None for item in run.items] == [True, False]
+
+
+def test_clips_beside_a_users_own_list_are_not_taken_for_human_recordings(copy):
+    data = copy({"meta.lst": f"a|Hi.|voices/p.wav|{TEXT}", "wavs/a.wav": CLIP})
+    assert load_benchmark(data / "meta.lst").items[0].gt_audio is None
 
 
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])

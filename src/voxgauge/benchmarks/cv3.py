@@ -92,6 +92,10 @@ BENCHMARK = Definition(
     layouts=tuple(f"{task}/{{subset}}/wavs/{{name}}" for task in _TASKS),
     lone_layouts=("wavs/{name}", "{name}"),
     subset_groups="task",
+    unranked_subsets=(
+        *("hard_en", "hard_zh"),
+        *("to_en", "to_ja", "to_ko", "to_zh", "to_hard_en", "to_hard_zh"),
+    ),
     finish=_finish,
     owns=lambda path, request: bool(_splits(path)),
 )

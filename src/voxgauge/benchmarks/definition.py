@@ -54,6 +54,8 @@ class Definition:
     layouts: tuple[str, ...] = ()
     lone_layouts: tuple[str, ...] = ()  # those that tell clips apart only within one subset
     subset_groups: str = ""  # a column whose values `--subsets` also takes, for several at once
+    # A protocol that ranks by the mean of the subsets leaves these out, unless they are named.
+    unranked_subsets: tuple[str, ...] = ()
     # The last word on its items, whether they were read from its data or from a marked manifest.
     finish: Callable[[Benchmark, Request], Benchmark] = lambda benchmark, request: benchmark
     # The rest is for built-in ones, as a plug-in must not change how other files are read.

@@ -17,6 +17,7 @@ from voxgauge.manifests.paths import absolute, is_file
 from voxgauge.manifests.rows import check_unique_ids, read_items, with_default_region
 from voxgauge.manifests.structured import read_mappings
 from voxgauge.manifests.table import Table, some
+from voxgauge.protocols import builtin_names, load_protocol
 from voxgauge.text import language_code
 
 Source = str | Path | Iterable[Mapping[str, object]]
@@ -128,4 +129,32 @@ def _choose(benchmark: Benchmark, request: Request) -> Benchmark:
     notes = benchmark.notes
     if definition and request.lang and any(item.lang != request.lang for item in items):
         notes += ("--lang chooses no rows: it fills those that name none. Choose with --subsets.",)
-    return replace(benchmark, items=items, notes=notes)
+    benchmark = replace(benchmark, items=items, notes=notes)
+    if definition and _ranks_by_mean_of_subsets(request.protocol):
+        return _without_subsets(benchmark, set(definition.unranked_subsets) - set(request.subsets))
+    return benchmark
+
+
+def _ranks_by_mean_of_subsets(protocol: str | None) -> bool:
+    if protocol is None or protocol not in builtin_names():
+        return False
+    return load_protocol(protocol).report.mean_of_subsets
+
+
+def _without_subsets(benchmark: Benchmark, subsets: set[str]) -> Benchmark:
+    """Return the benchmark as if it lacked these subsets, unless it has no others."""
+    kept = tuple(item for item in benchmark.items if item.subset not in subsets)
+    n_left_out = len(benchmark.items) - len(kept)
+    if not (kept and n_left_out):
+        return benchmark
+    left_out = ", ".join(sorted(subsets.intersection(item.subset for item in benchmark.items)))
+    note = (
+        f"Left out, because this protocol does not rank by them: {left_out}. "
+        "To score them, name them with --subsets."
+    )
+    return replace(
+        benchmark,
+        items=kept,
+        n_total=benchmark.n_total - n_left_out,
+        notes=(*benchmark.notes, note),
+    )

@@ -67,5 +67,6 @@ BENCHMARK = Definition(
     protocol="minimax",
     title=REPOSITORY,
     layouts=("{subset}/{id}",),
+    unranked_subsets=("ukrainian",),
     owns=lambda path, request: is_file(path / _PROMPT_TEXTS) and bool(_lists(path)),
 )

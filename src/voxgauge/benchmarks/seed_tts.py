@@ -8,7 +8,7 @@ from voxgauge.benchmarks.definition import Definition, Request
 from voxgauge.errors import InputError
 from voxgauge.manifests.formats import find_manifest, list_start
 from voxgauge.manifests.lists import split_list
-from voxgauge.manifests.paths import is_file, names_audio, stem_of
+from voxgauge.manifests.paths import is_file, names_audio, parts_of, stem_of
 from voxgauge.manifests.table import Row, Table, read_lines
 
 PROTOCOL = "seed-tts"
@@ -54,9 +54,24 @@ def _rows(path: Path, request: Request, subset: str = "") -> Iterator[Row]:
         if subset:  # paths start from the list's folder, and the table's from the one above
             cells[2::2] = [str(path.parent / clip) for clip in cells[2::2]]
         fields = dict(zip(_FORMS[len(cells)], cells, strict=True))
+        if len(cells) == 4 and (recording := _published_recording(path, cells[0], cells[2])):
+            fields["gt_audio"] = str(recording)
         yield Row(origin, {**fields, "lang": lang, "subset": subset})
 
 
+def _published_recording(path: Path, item_id: str, prompt: str) -> Path | None:
+    """Return the human recording that the test set has beside a list, which does not name it."""
+    # Beside a user's own list, `wavs` is more likely to hold the synthesised clips.
+    is_published = path.parent.name in ("en", "zh") or "prompt-wavs" in parts_of(prompt)
+    recording = path.parent / "wavs" / f"{item_id}.wav"
+    return recording if is_published and is_file(recording) else None
+
+
 BENCHMARK = Definition(
-    read=_read, protocol=PROTOCOL, title="seed-tts-eval", layouts=("{subset}/{id}",), owns=_is_list
+    read=_read,
+    protocol=PROTOCOL,
+    title="seed-tts-eval",
+    layouts=("{subset}/{id}",),
+    unranked_subsets=("hard",),
+    owns=_is_list,
 )

@@ -87,7 +87,7 @@ def reconciled(
 ) -> tuple[list[str], list[str]]:
     """The one step that a recipe applies to the text's words and the transcript's together."""
     if recipe == "leaderboard":
-        return leaderboard.with_compounds_agreed(expected, said, lang)
+        return leaderboard.reconciled(expected, said, lang)
     return expected, said
 
 
