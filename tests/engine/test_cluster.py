@@ -25,7 +25,6 @@ from voxgauge.engine.probes import Job, Model
 from voxgauge.engine.runners import cluster, pool
 from voxgauge.engine.runners.cluster import RayRunner, Shares, share_cpus, share_gpus
 from voxgauge.engine.runners.local import LocalRunner
-from voxgauge.engine.runners.parcel import pack
 from voxgauge.engine.runners.ray_session import (
     LOCAL,
     LOOPBACK,
@@ -33,6 +32,7 @@ from voxgauge.engine.runners.ray_session import (
     loopback_only,
     ray_session,
 )
+from voxgauge.engine.runners.transfer import pack
 from voxgauge.errors import RunError
 from voxgauge.metrics.wer.transcribing import Transcriber
 from voxgauge.models import registry
@@ -140,12 +140,12 @@ def test_a_weights_file_is_unpacked_once_where_its_path_holds_something_else(tmp
     (weights := tmp_path / "mine.pt").write_bytes(b"the run's weights")
     spec = registry.find("speaker", f"resemblyzer={weights}")
     revision, get = spec.fetch(), Mock(wraps=bytes)
-    parcel = pack(spec, bytes, get)
-    assert parcel.unpack(spec, revision) is spec
+    transfer = pack(spec, bytes, get)
+    assert transfer.unpack(spec, revision) is spec
 
     weights.write_bytes(b"the node's own")
     for _ in range(2):
-        assert parcel.unpack(spec, revision).path.read_bytes() == b"the run's weights"
+        assert transfer.unpack(spec, revision).path.read_bytes() == b"the run's weights"
     assert get.call_count == 1
 
 
@@ -169,7 +169,7 @@ def ray():
 class TestTwoNodes:
     def test_scores_equal_one_processs_when_a_worker_is_killed(self, ray, demo_rows, monkeypatch):
         workers, hosts = [], set()
-        monkeypatch.setattr(cluster, "_Actor", starts := Mock(wraps=cluster._Actor))
+        monkeypatch.setattr(cluster, "_ActorHandle", starts := Mock(wraps=cluster._ActorHandle))
 
         def kill_one(results, total, description):
             for result in results:

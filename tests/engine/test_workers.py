@@ -156,7 +156,7 @@ def test_a_models_own_error_reaches_the_caller_and_stops_the_workers(runner, tmp
 def test_workers_take_turns_at_gpus_and_divide_the_cores(monkeypatch, device, limit, places):
     monkeypatch.setattr("voxgauge.models.devices._gpus", lambda: (2, None))
     monkeypatch.setattr(processes, "cpu_count", lambda **_: 16)
-    monkeypatch.setattr(processes, "_Process", lambda *place: place)
+    monkeypatch.setattr(processes, "ProcessHandle", lambda *place: place)
     monkeypatch.setenv("OMP_NUM_THREADS", limit)
     assert list(map(ProcessRunner(device, 3)._start, range(3))) == places
 
@@ -174,7 +174,7 @@ def test_a_script_without_a_main_guard_gets_one_processs_scores(demo_copy, monke
     assert (done.returncode, done.stdout, done.stderr) == (0, "ran\n", "")
 
     alone = voxgauge.score("items.csv", no_cache=True, out_dir="alone", **options)
-    monkeypatch.setattr(processes, "_Process", None)  # all is cached, so no worker may start
+    monkeypatch.setattr(processes, "ProcessHandle", None)  # all is cached, so no worker may start
     again = voxgauge.score("items.csv", workers=2, **options)
     assert [s.similarity for s in again.items] == pytest.approx(
         [s.similarity for s in alone.items], abs=1e-6

@@ -1,16 +1,13 @@
-"""Clips known by their content, decoded once and ahead of the models."""
+"""Clips known by their content, and decoded once."""
 
 import os
 import tempfile
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,10 +22,6 @@ from voxgauge.records.scores import AudioFile
 _UNEXAMINED = Sound("not examined")
 _KEPT_IN_MEMORY = 16 * 2**20  # bytes
 _KEPT_ON_DISK = 2 * 2**30  # bytes: nine hours of audio. Clips past it are decoded again.
-_THREADS = min(8, os.cpu_count() or 1)
-
-_In = TypeVar("_In")
-_Out = TypeVar("_Out")
 
 
 class Form(NamedTuple):
@@ -144,26 +137,3 @@ class ClipStore:
             else:
                 self._places[clip.digest, form] = offset, size, waveform.rate
                 self._room -= size
-
-
-@contextmanager
-def ahead(
-    function: Callable[[_In], _Out], inputs: list[_In], depth: int = 0
-) -> Iterator[Iterator[_Out]]:
-    """`map`, with threads that start at once and work `depth` or more inputs ahead."""
-    if len(inputs) <= 1:
-        yield map(function, inputs)
-        return
-    pool, unread = ThreadPoolExecutor(_THREADS), iter(inputs)
-
-    def results() -> Iterator[_Out]:
-        while pending:
-            pending.extend(pool.submit(function, value) for value in islice(unread, 1))
-            yield pending.popleft().result()
-
-    try:
-        first = islice(unread, max(depth, _THREADS))
-        pending = deque(pool.submit(function, value) for value in first)
-        yield results()
-    finally:
-        pool.shutdown(cancel_futures=True)

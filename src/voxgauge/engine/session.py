@@ -14,15 +14,16 @@ from voxgauge.audio.analyse import ANALYSIS_VERSION
 from voxgauge.audio.decode import DECODER_VERSION
 from voxgauge.audio.types import PauseDetector, Resampler, Sound
 from voxgauge.engine.cache import Cache, GroupedWrites, cache_key
-from voxgauge.engine.clips import Clip, ClipStore, Form, ahead
-from voxgauge.engine.cores import Cores, Stored
+from voxgauge.engine.clips import Clip, ClipStore, Form
 from voxgauge.engine.probes import Job, Probe, Request, Results
+from voxgauge.engine.readers import ReaderPool, read_ahead
 from voxgauge.engine.runners.local import LocalRunner, Runner
 from voxgauge.errors import InputError
 from voxgauge.manifests.item import Item
 
 Tracker = Callable[[Iterable[Any], int, str], Iterable[Any]]  # (results, how many, what they are)
 Ask = Callable[[Probe, Iterable[Request | None]], list[Any]]
+Stored = tuple[bytes, bytes]  # a cache key and its value
 
 _SOUND = TypeAdapter(Sound)
 _UNKNOWN = b"\0unknown"  # in place of a `Sound`, and never cached
@@ -63,10 +64,10 @@ class Session:
     track: Tracker
 
     def __post_init__(self) -> None:
-        self._store, self._cores = ClipStore(), Cores()
+        self._store, self._readers = ClipStore(), ReaderPool()
 
     def close(self) -> None:
-        self._cores.close()
+        self._readers.close()
         self._store.close()
 
     def take(self, item: Item, required: Iterable[str]) -> Take:
@@ -109,13 +110,17 @@ class Session:
             analysed = partial(_analysed, self.resampler, self.detector, optional)
             with ExitStack() as stack:
                 writes = stack.enter_context(closing(GroupedWrites(self.cache)))
-                found = self._on_cores(analysed, new, [clip for _, clip in new], writes)
-                if found is None:
+                if results := self._readers.read(analysed, new, _sizes(clip for _, clip in new)):
+                    # A thread stores the results, while this one loads the model that follows.
+                    written = _written(results, writes)
+                    in_background = read_ahead(lambda _: next(written), new, len(new), threads=1)
+                    arriving = stack.enter_context(in_background)
+                    if first := next((probe for probe in probes if probe.model), None):
+                        self.runner.load(first)
+                else:
                     here = partial(analysed, store=self._store, forms=forms)
-                    found = _written(stack.enter_context(ahead(here, new)), writes)
-                elif first := next((probe for probe in probes if probe.model), None):
-                    self.runner.load(first)  # new clips will need it, and this process is idle
-                sounds.update(self.track(found, len(new), description))
+                    arriving = _written(stack.enter_context(read_ahead(here, new)), writes)
+                sounds.update(self.track(arriving, len(new), description))
         for key, encoded in sounds.items():
             if encoded != _UNKNOWN:
                 sound = _SOUND.validate_json(encoded)
@@ -147,27 +152,21 @@ class Session:
         new.sort(key=lambda one: (-one.clip.sound.duration, one.key))
         with ExitStack() as stack:
             writes = stack.enter_context(closing(GroupedWrites(self.cache)))
-            found = None
+            results: Results | None = None
             if probe.loads_nothing and isinstance(self.runner, LocalRunner):
-                clips = [one.clip for one in new]
-                found = self._on_cores(partial(_answered, probe), new, clips, writes)
-            if found is None:
-                seconds = _SECONDS_AHEAD_OF_A_GPU * (self.runner.device_kind() != "cpu")
+                sizes = _sizes(one.clip for one in new)
+                results = self._readers.read(partial(_answered, probe), new, sizes)
+            if results is None:
+                seconds = 0 if self.runner.device_kind() == "cpu" else _SECONDS_AHEAD_OF_A_GPU
                 depth = bisect(list(accumulate(one.clip.sound.duration for one in new)), seconds)
-                jobs = stack.enter_context(ahead(partial(_job, probe, self._store), new, depth))
-                found = _written(self.runner.run(probe, jobs, len(new)), writes)
-            return dict(self.track(found, len(new), probe.label or probe.name))
+                jobs = read_ahead(partial(_job, probe, self._store), new, depth)
+                results = self.runner.run(probe, stack.enter_context(jobs), len(new))
+            return dict(self.track(_written(results, writes), len(new), probe.label or probe.name))
 
-    def _on_cores(
-        self,
-        function: Callable[[Any], Stored],
-        inputs: Sequence[object],
-        clips: Sequence[Clip],
-        writes: GroupedWrites,
-    ) -> Results | None:
-        sizes = [size for clip in clips if (size := clip.n_bytes)]
-        results = self._cores.map(function, inputs, sizes, partial(_write, writes))
-        return results and _checked(results, writes)
+
+def _sizes(clips: Iterable[Clip]) -> list[int]:
+    """Return the sizes of the clips that are files, in bytes."""
+    return [clip.n_bytes for clip in clips if clip.n_bytes]
 
 
 def _analysed(
@@ -200,21 +199,13 @@ def _answered(probe: Probe, wanted: _Wanted) -> Stored:
     return next(LocalRunner("cpu").run(probe, [_job(probe, ClipStore(keeps=False), wanted)], 1))
 
 
-def _write(writes: GroupedWrites, result: Stored) -> None:
-    if result[1] != _UNKNOWN:
-        writes.add(result)
-
-
 def _written(results: Results, writes: GroupedWrites) -> Results:
-    for result in _checked(results, writes):
-        _write(writes, result)
-        yield result
-
-
-def _checked(results: Results, writes: GroupedWrites) -> Results:
-    for result in results:
+    """Yield the results, after sending each on its way to the cache."""
+    for key, value in results:
         writes.check()
-        yield result
+        if value != _UNKNOWN:
+            writes.add((key, value))
+        yield key, value
 
 
 def bad_reference(take: Take, column: str, cause: str) -> InputError:

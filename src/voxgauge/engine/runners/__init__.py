@@ -1,1 +1,1 @@
-"""Where probes run: this process, worker processes or a Ray cluster."""
+"""Where work runs: this process, or a pool of processes or Ray actors."""

@@ -8,10 +8,10 @@ from importlib.util import find_spec
 from typing import Any
 
 from voxgauge.engine.probes import Probe
-from voxgauge.engine.runners.parcel import Parcel, pack
-from voxgauge.engine.runners.pool import PoolRunner, Remote, WorkerLostError
+from voxgauge.engine.runners.processes import PoolRunner
 from voxgauge.engine.runners.ray_session import LOCAL, is_connected, ray_session
-from voxgauge.engine.runners.worker import Worker
+from voxgauge.engine.runners.transfer import WeightsTransfer, pack
+from voxgauge.engine.runners.worker import Worker, WorkerHandle, WorkerLostError
 from voxgauge.errors import InputError, VoxgaugeError
 from voxgauge.models.devices import expected_device
 
@@ -83,7 +83,7 @@ class RayRunner(PoolRunner):
         return [count for node in nodes if (count := int(node.get(resource, 0)))]
 
     def _size(self) -> int:
-        if not self._members:
+        if not self._pool.members:
             resource = "GPU" if self.device_kind() == "cuda" else "CPU"
             nodes = self._on_each_node(resource)
             if not nodes and (self._is_own or not self._workers):
@@ -98,15 +98,16 @@ class RayRunner(PoolRunner):
             )
         return self._shares.workers
 
-    def _start(self, number: int) -> Remote:
-        return _Actor(self._ray(), self.device_kind(), self._shares)
+    def _start(self, number: int) -> WorkerHandle:
+        return _ActorHandle(self._ray(), self.device_kind(), self._shares)
 
-    def _parcel(self, probe: Probe) -> Parcel | None:
-        ray = self._ray()
-        return pack(probe.model.spec, ray.put, _get) if probe.model and not self._is_own else None
+    def _transfer(self, probe: Probe) -> WeightsTransfer | None:
+        if probe.model is None or self._is_own:
+            return None
+        return pack(probe.model.spec, self._ray().put, _get)
 
 
-class _Actor:
+class _ActorHandle:
     """Ray does not restart it: it would wait for a lost node's room while others stood idle."""
 
     def __init__(self, ray: Any, device: str, shares: Shares) -> None:

@@ -1,16 +1,26 @@
-"""What runs inside a worker, on this machine or another."""
+"""A worker of a pool, and how the pool reaches one."""
 
+import os
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager, suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from typing import Any, Protocol
 
 from voxgauge import __version__
-from voxgauge.engine.probes import Job, Model, Probe, Results
 from voxgauge.engine.runners.local import LocalRunner
-from voxgauge.engine.runners.parcel import Parcel
 from voxgauge.errors import InputError, RunError
-from voxgauge.models.registry import check_before_download
+
+Chunk = dict[Any, Any]  # inputs, each under a key of its own
+ChunkFunction = Callable[[Chunk], Iterator[tuple[Any, Any]]]  # yields (key, result) for each input
+# Called once inside each worker, a task loads what it needs and returns the function for chunks.
+Task = Callable[[LocalRunner], ChunkFunction]
+
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 class Worker:
@@ -18,38 +28,24 @@ class Worker:
 
     def __init__(self, device: str) -> None:
         self._runner = LocalRunner(device)
-        self._probe: Probe
-        self._results: Results
+        self._function: ChunkFunction
+        self._results: Iterator[tuple[Any, Any]]
 
     def greet(self, version: str) -> None:
         with _naming_the_machine():
             if version != __version__:
                 raise RunError(f"It has voxgauge {__version__}. Install {version} on every node.")
 
-    def load(self, probe: Probe, parcel: Parcel | None) -> None:
+    def set_up(self, task: Task) -> None:
+        self._results = iter(())  # The last chunk's results would keep its model in memory.
         with _naming_the_machine():
-            if probe.model:
-                check_before_download(probe.model.spec, self._runner.device_kind())
-            self._probe = replace(probe, model=probe.model and _here(probe.model, parcel))
-            self._runner.load(self._probe)
+            self._function = task(self._runner)
 
-    def begin(self, jobs: list[Job]) -> None:
-        self._results = self._runner.run(self._probe, jobs, len(jobs))
+    def begin(self, chunk: Chunk) -> None:
+        self._results = self._function(chunk)
 
-    def next_result(self) -> tuple[bytes, bytes] | None:
-        return next(self._results, None)
-
-
-def _here(model: Model, parcel: Parcel | None) -> Model:
-    """The model with this machine's copy of its weights."""
-    spec = parcel.unpack(model.spec, model.revision) if parcel else model.spec
-    if (revision := spec.fetch()) != model.revision:
-        raise RunError(
-            f"It has revision {revision} of {model.name}, and the run has {model.revision}. "
-            "Give every node the same weights: name a Hub model as NAME@COMMIT, or give the "
-            "model as a local path."
-        )
-    return replace(model, spec=spec)
+    def next_result(self) -> tuple[Any, Any]:
+        return next(self._results)
 
 
 @contextmanager
@@ -58,3 +54,72 @@ def _naming_the_machine() -> Iterator[None]:
         yield
     except (InputError, RunError) as error:
         raise type(error)(f"A worker on {platform.node()} cannot measure. {error}") from error
+
+
+class WorkerLostError(Exception):
+    """The process died, or its machine did."""
+
+
+class WorkerHandle(Protocol):
+    def call(self, method: str, *arguments: object) -> Future[Any]:
+        """Call a method of the `Worker`, without waiting for it."""
+
+    def result(self, call: Future[Any]) -> Any:
+        """Return what a finished call returned, or raise what it raised or WorkerLostError."""
+
+    def kill(self) -> None: ...
+
+
+class ProcessHandle:
+    """A worker in a process that ends with this one, and whose death leaves the others running."""
+
+    def __init__(self, device: str, threads: int) -> None:
+        # Unlike those of multiprocessing, loky's processes do not run the caller's script again.
+        from loky import ProcessPoolExecutor
+
+        self._lifeline = Pipe(duplex=False)
+        environment = dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e18"  # loky would take a model for a leak.
+        self._process = ProcessPoolExecutor(
+            1, initializer=_start_process, initargs=(self._lifeline[0], device), env=environment
+        )
+
+    def call(self, method: str, *arguments: object) -> Future[Any]:
+        call: Future[Any] = Future()
+        try:
+            call = self._process.submit(_call_in_process, method, *arguments)
+        except BrokenExecutor as error:
+            call.set_exception(error)
+        return call
+
+    def result(self, call: Future[Any]) -> Any:
+        try:
+            return call.result()
+        except BrokenExecutor as error:
+            raise WorkerLostError(" ".join(str(error).split())) from error
+
+    def kill(self) -> None:
+        self._process.shutdown(kill_workers=True)
+        for end in self._lifeline:
+            end.close()
+
+
+_worker: Worker  # It is set in each worker's own process.
+
+
+def _start_process(lifeline: Connection, device: str) -> None:
+    global _worker
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
+    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
+    _worker = Worker(device)
+
+
+def _call_in_process(method: str, *arguments: object) -> Any:
+    return getattr(_worker, method)(*arguments)
+
+
+def _exit_with_parent(lifeline: Connection) -> None:
+    """Wait for the pipe to close, which it does when the parent ends, however it ends."""
+    with suppress(EOFError, OSError):
+        lifeline.recv()
+    os._exit(1)

@@ -17,13 +17,15 @@ _BLOCK_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True)
-class Parcel:
+class WeightsTransfer:
+    """The files of a model, in a store that every machine of a cluster can read."""
+
     blocks: dict[str, list[object]]  # for each file name, references to its blocks
     get: Callable[[object], bytes]
     is_folder: bool
 
     def unpack(self, spec: ModelSpec[Any], revision: str) -> ModelSpec[Any]:
-        """The spec for this machine. Blocks travel only if it has no copy of that revision."""
+        """Return the spec for this machine. Blocks travel only if it lacks that revision."""
         folder = models_dir() / "received" / revision
         received = _moved(spec, folder if self.is_folder else folder / next(iter(self.blocks)))
         for candidate in (spec, received):
@@ -38,8 +40,8 @@ class Parcel:
 
 def pack(
     spec: ModelSpec[Any], put: Callable[[bytes], object], get: Callable[[object], bytes]
-) -> Parcel | None:
-    """None for a model that each machine fetches by name."""
+) -> WeightsTransfer | None:
+    """Put a local model's files in the store. Return None if each machine fetches it by name."""
     match spec:
         case CheckpointSpec(source=Path() as path):
             files = files_of(path, spec.layout)  # not the rest, such as the optimiser's state
@@ -48,7 +50,8 @@ def pack(
             files = files_of(path, weights.layout) if isinstance(weights, HubFolder) else [path]
         case _:
             return None
-    return Parcel({file.name: list(map(put, _blocks(file))) for file in files}, get, path.is_dir())
+    blocks = {file.name: list(map(put, _blocks(file))) for file in files}
+    return WeightsTransfer(blocks, get, path.is_dir())
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
