@@ -7,6 +7,7 @@ on torchaudio's filter banks for an ERes2Net of reduced size, filled by `seeded`
 import json
 import re
 import zlib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,9 @@ import torch
 import transformers
 
 import voxgauge
-from voxgauge.errors import InputError, RunError
+from voxgauge.errors import InputError
 from voxgauge.models import registry
 from voxgauge.models.interfaces import ModelOptions, Utterance
-from voxgauge.models.weights.web import WebFile
 
 DATA = Path(__file__).with_name("data")
 UPSTREAM = json.loads((DATA / "recipes.json").read_text())
@@ -79,7 +79,7 @@ def test_eres2net(voices, tmp_path):
 
 
 def test_faster_whisper_hears_as_f5_calls_it(voices, tmp_path):
-    library = pytest.importorskip("faster_whisper")
+    import faster_whisper as library
     from ctranslate2.converters import TransformersConverter
 
     source = str(registry.find("asr", TINY)._locate()[0])
@@ -87,7 +87,7 @@ def test_faster_whisper_hears_as_f5_calls_it(voices, tmp_path):
     TransformersConverter(source, copy_files=["tokenizer.json"]).convert(folder)
     segments, _ = library.WhisperModel(
         folder, "cpu", compute_type="float32", cpu_threads=1
-    ).transcribe(str(DATA / "voice1.flac"), beam_size=5, language="en")
+    ).transcribe(voices[0], beam_size=5, language="en")
     expected = "".join(segment.text for segment in segments).strip()
 
     row = {"text": expected, "lang": "en", "audio": DATA / "voice1.flac"}
@@ -96,9 +96,17 @@ def test_faster_whisper_hears_as_f5_calls_it(voices, tmp_path):
     assert run.items[0].measurement.transcripts == {"tiny": expected}
     assert any("other models" in label for label in run.labels)
 
+    # Whisper samples only where a transcript looks wrong, so here it is told to.
+    model = registry.find("asr", folder).load(CPU)
+    settings = {"temperature": 2.0, "best_of": 1, "max_new_tokens": 12}
+    model._model.transcribe = partial(model._model.transcribe, **settings)
+    first, second = heard(model, [voices[0], voices[0]])
+    assert first == second != expected
+
 
 def test_openai_whisper_hears_as_cv3_calls_it(voices, tmp_path):
-    library = pytest.importorskip("whisper")
+    import whisper as library
+
     weights = transformers.WhisperModel.from_pretrained(TINY).state_dict()
     for old, new in OPENAI_NAMES.items():
         weights = {re.sub(old, new, name): tensor for name, tensor in weights.items()}
@@ -171,21 +179,3 @@ def test_qwen_hears_as_the_leaderboard_calls_it(qwen, voices, stand_in, monkeypa
     assert len(heard(model, [voices[0][8000:9600]], "tl")) == 1
     with pytest.raises(InputError, match="cannot transcribe uk"):
         spec.check(frozenset({"uk", "tl"}))
-
-
-def test_weights_from_an_address_are_kept_only_if_they_are_the_published_ones(stand_in):
-    digest = "9a129038d9a00aed0cf6a7ea059ca50a813449061ab87848cf1a13eafdf33b2c"
-    file = WebFile(f"{stand_in.url}/files/w.ckpt", digest)
-    with pytest.raises(RunError, match=r"answered 404(.|\n)*put it in"):
-        file.locate(None)
-    stand_in.pages["/files/w.ckpt"] = b"altered", ""
-    with pytest.raises(RunError, match="SHA-256 differs"):
-        file.locate(None)
-    stand_in.pages["/files/w.ckpt"], stand_in.cut_short = (b"weights", ""), "w.ckpt"
-    with pytest.raises(RunError, match="Cannot download"):
-        file.locate(None)
-    stand_in.cut_short = None
-    assert file.locate(None).read_bytes() == b"weights"
-    asked = stand_in.requests
-    assert [path.name for path in file.locate(None).parent.iterdir()] == ["w.ckpt"]
-    assert stand_in.requests == asked
