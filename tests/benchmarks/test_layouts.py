@@ -157,6 +157,10 @@ def test_k2_scores_against_librispeechs_transcripts_and_f5_against_the_list(copy
     k2, rows = with_transcript("librispeech-pc", data, lambda _: READ, protocol="librispeech-pc-k2")
     assert "quit" in rows[0]["text"]  # which both recipes synthesise
     assert k2.value("wer") == 0
+    k2, _ = with_transcript(
+        "librispeech-pc", data, lambda row: row["text"], protocol=k2.setup.protocol["name"]
+    )
+    assert k2.value("wer") == pytest.approx(1 / 9)
     f5, _ = with_transcript("librispeech-pc", data, lambda _: READ, out_dir=tmp_path / "f5")
     assert f5.value("wer") == pytest.approx(1 / 9)
     assert voxgauge.rescore(f5.folder, protocol="librispeech-pc-k2").value("wer") == 0
@@ -197,6 +201,10 @@ def test_the_leaderboard_takes_only_its_own_subsets_unless_others_are_named(name
     assert run.setup.layout.summary["mean_of_subsets"] == {"wer": 0}
     assert run.complete
     assert any("Left out" in note and other in note for note in run.setup.notes)
+    whole, _ = with_transcript(name, data, right_in_its_subsets, out_dir=data.parent / "whole")
+    rescored = voxgauge.rescore(whole.folder, protocol="leaderboard")
+    assert rescored.setup.layout.summary["mean_of_subsets"] == {"wer": 0}
+    assert "rules.en:v2" in rescored.signature.replace("=", ":")
 
     (own,) = subsets(protocol="leaderboard")
     assert subsets(protocol="leaderboard", subsets=[own, other]) == {own, other}

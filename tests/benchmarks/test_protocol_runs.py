@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import voxgauge
 from voxgauge import demo
 
 WHISPER = "openai/whisper-tiny"
@@ -85,3 +86,15 @@ def test_cml_tts(make_cml, cli, put, read_csv, read_jsonl, tmp_path, monkeypatch
     )
     assert all(float(score["secs"]) > 0.999 for score in scores)  # each clip is its own recording
     assert summary(tmp_path / "my_wavs_cml-tts")["complete"]
+
+
+def test_each_recogniser_has_its_own_limit_of_tokens(demo_rows, tmp_path):
+    (protocol := tmp_path / "limits.toml").write_text(
+        f'extends = "leaderboard"\nwer.max_new_tokens."{WHISPER}" = 2'
+    )
+    asr = [WHISPER, "openai/whisper-base"]
+    run = voxgauge.score(demo_rows[:1], protocol=protocol, metrics="wer", asr=asr)
+    limited, whole = run.items[0].measurement.transcripts.values()
+    assert len(limited.split()) <= 2 < len(whole.split())
+    limits = voxgauge.protocols.load_protocol("leaderboard").tables["wer"]["max_new_tokens"]
+    assert limits == {"Qwen/Qwen3-ASR-1.7B-hf": 256, "openai/whisper-large-v3": 444}

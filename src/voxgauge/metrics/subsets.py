@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
+from voxgauge.benchmarks.definition import find_named
 from voxgauge.records.results import Record
 from voxgauge.records.scores import ItemScore
 from voxgauge.records.setup import Column
@@ -19,15 +20,18 @@ def with_mean_of_subsets(record: Record) -> Record:
     if setup.protocol.get("report", {}).get("mean_of_subsets"):
         for score in record.items:
             subsets[score.item.subset].append(score)
+        benchmark = find_named(setup.benchmark)
+        unranked = subsets.keys() & (benchmark.unranked_subsets if benchmark else ())
+        ranked = [scores for name, scores in subsets.items() if name not in unranked]
+        left_out = f" (without {', '.join(sorted(unranked))})" if ranked and unranked else ""
         means = {}
         for column in (column for column in setup.columns if column.headline and column.per_clip):
-            figures = (_figure(column, scores) for scores in subsets.values())
+            figures = (_figure(column, scores) for scores in ranked or subsets.values())
             if known := [figure for figure in figures if figure is not None]:
                 means[column] = fmean(known)
         if len(subsets) > 1:
-            notes += (
-                _NOTE + ", ".join(f"{c.title} {c.format(v)}" for c, v in means.items()) + ".",
-            )
+            listed = ", ".join(f"{c.title} {c.format(v)}" for c, v in means.items())
+            notes += (f"{_NOTE}{listed}{left_out}.",)
         keys = {"mean_of_subsets": {column.heading: mean for column, mean in means.items()}}
         setup = replace(setup, layout=replace(setup.layout, summary=setup.layout.summary | keys))
     return replace(record, setup=replace(setup, notes=notes))

@@ -79,13 +79,12 @@ class TranscriptMetric(ModelMetric):
             model = plan.workshop.fetch("asr", name, languages - {""})
             listed = filter(model.spec.is_copy_of, [*settings.labels, *settings.resamplers])
             listed_as = next(listed, "")
+            limit = settings.max_new_tokens
+            if isinstance(limit, dict):
+                limit = next((limit[one] for one in limit if model.spec.is_copy_of(one)), None)
             probe = Transcriber(
                 label=_unique(settings.labels.get(listed_as) or label_of(name), taken),
-                model=replace(
-                    model,
-                    max_new_tokens=settings.max_new_tokens,
-                    short_window=settings.short_window,
-                ),
+                model=replace(model, max_new_tokens=limit, short_window=settings.short_window),
                 resampler=settings.resamplers.get(listed_as, plan.protocol.resampler),
                 mend_loops=settings.mend_loops,
                 spoken_form=any(r.accept == "readings" for r in settings.all_rules.values()),

@@ -71,6 +71,8 @@ def _match_listed(
     text: str, transcript: str, lang: str, rules: TextRules, text_normalized: str
 ) -> Match:
     """Against references that a protocol lists. The earliest wins a tie."""
+    if rules.accept == "normalized_only" and text_normalized.strip():
+        text = text_normalized
     split = RECIPES[rules.normalise]
     said = split(as_heard(rules.normalise, transcript, lang), lang)
     text_words, said = reconciled(rules.normalise, split(text, lang), said, lang)

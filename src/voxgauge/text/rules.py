@@ -14,6 +14,7 @@ from voxgauge.text.published import PUBLISHED
 # can move a score under our rules.
 _ENGINE_VERSION = 5
 RECIPES = {"voxgauge": literal_words, **PUBLISHED}
+_PUBLISHED_VERSIONS = {"leaderboard": "2"}  # The other published recipes are at their first.
 
 MAX_TEXT_CHARACTERS = 100_000  # about two hours of English speech
 MAX_TEXT_WORDS = 30_000  # aligning takes time in proportion to the text's times the transcript's
@@ -28,7 +29,7 @@ class TextRules(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     normalise: Literal[*RECIPES] = "voxgauge"  # type: ignore[valid-type]
-    accept: Literal["text", "normalized", "table", "readings"] = "readings"
+    accept: Literal["text", "normalized", "normalized_only", "table", "readings"] = "readings"
     minimise: Literal["errors", "rate"] = "errors"
     cap: float | None = Field(default=None, gt=0)
     decimals: int | None = Field(default=None, ge=0)
@@ -48,7 +49,7 @@ def rules_version(lang: str, rules: TextRules) -> str:
     from voxgauge.text.grammar.schema import language_codes, read
 
     if rules.normalise in PUBLISHED:
-        return "1"
+        return _PUBLISHED_VERSIONS.get(rules.normalise, "1")
     lang = language_code(lang)
     return f"{_ENGINE_VERSION}.{read(lang)['version'] if lang in language_codes() else 0}"
 

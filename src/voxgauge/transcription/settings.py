@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, PositiveInt, field_validator, model_validator
 
 from voxgauge.audio.types import Resampler
 from voxgauge.protocols.schema import Identifier, Section, refuse_unknown_keys
@@ -18,7 +18,7 @@ class WerSettings(Section):
     asr_by_lang: dict[str, tuple[str, ...]] = {}
     labels: dict[str, Identifier] = {}
     resamplers: dict[str, Resampler] = {}  # for recognisers that do not take the protocol's
-    max_new_tokens: int | None = Field(default=None, gt=0)
+    max_new_tokens: PositiveInt | dict[str, PositiveInt] | None = None  # for all, or by model
     short_window: bool = False  # see `ModelOptions`
     mend_loops: bool = True  # hear a clip again where the recogniser looped
     rules: dict[Identifier, RuleSet] = {

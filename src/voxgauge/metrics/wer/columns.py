@@ -14,6 +14,7 @@ _ABOUT_WER = (
 )
 _ABOUT_CER = "Character error rate: the same as WER, but counted in letters."
 _ABOUT_RULES = {
+    "normalized_only": "WER against the normalised text of an item that has one, or else its text.",
     "text": "WER against the text exactly as written, so that “forty-five” for “45” is an error.",
     "normalized": "WER against the text as written, or else against its normalised form.",
     "table": "WER against the nearest of the readings that the benchmark lists.",
