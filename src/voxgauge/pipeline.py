@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+from voxgauge.audio.headerless import check_not_raw_pcm
 from voxgauge.engine.cache import Cache
 from voxgauge.engine.runners.local import Runner
 from voxgauge.engine.session import Session, Take, Tracker
@@ -66,6 +67,7 @@ class Pipeline:
         if "ref_audio" in required:
             required |= {column for item in plan.items for column in item.prompts}
         needs.check(plan, required)
+        check_not_raw_pcm(item.audio for item in plan.items)
         session = Session(
             self.protocol.resampler, self._detector, self.cache, self.runner, self.track
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from voxgauge.api.sources import is_clip, read_source
+from voxgauge.audio.headerless import check_not_raw_pcm
 from voxgauge.benchmarks.loading import Source
 from voxgauge.errors import InputError
 from voxgauge.manifests.clips import find_clips
@@ -50,6 +51,9 @@ def find_systems(source: Source | None, options: ScoreOptions) -> tuple[Protocol
     _check(options)
     chosen = load_protocol(options.protocol) if options.protocol else None
     systems = _each_alone(options, chosen) if source is None else _of(source, options, chosen)
+    if len(systems) > 1:  # They are measured together, where one good folder would hide another.
+        for system in systems:
+            check_not_raw_pcm(item.audio for item in system.benchmark.items)
     first = systems[0].benchmark
     protocol = chosen or load_protocol(first.protocol or "quick")
     if options.takes and len(systems) < 2 and not any(item.take for item in first.items):

@@ -98,6 +98,13 @@ def find_streams(content: bytes) -> Iterator[Stream]:
             check_undecoded(content[stray])
 
 
+def starts_with_header(content: bytes) -> bool:
+    """Return whether a file starts with a tag or with any known format, decodable or not."""
+    return (
+        _after_tags(content, 0) > 0 or _is_start(content, 0) or _refused_at(content, 0) is not None
+    )
+
+
 def check_undecoded(rest: bytes) -> None:
     """Refuses bytes that no decoder took, if they could be more of the audio."""
     if len(rest) <= _MOST_STRAY_BYTES:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import tempfile
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -17,20 +18,20 @@ import soundfile
 
 from voxgauge.audio.channels import Phases, mono
 from voxgauge.audio.containers import Stream, Unsupported, check_undecoded, find_streams
+from voxgauge.audio.scale import PCM_16_SCALE, at_full_scale
 from voxgauge.audio.types import MAX_SECONDS, AudioSource, Samples, Waveform
 from voxgauge.errors import InputError, RunError, VoxgaugeError
 
-DECODER_VERSION = 2  # keys the cache: raise it when a file can give other samples
+DECODER_VERSION = 3  # keys the cache: raise it when a file can give other samples
 MAX_SAMPLES = MAX_SECONDS * 48_000  # so above 48 kHz the longest clip is shorter
 MIN_RATE, MAX_RATE = 4_000, 768_000  # Hz
-MAX_AMPLITUDE = 64  # full scale is 1, and no overdriven speech goes this far beyond it
-PCM_16_SCALE = 2**15  # floats between the two are 16-bit samples that nobody divided
 MAX_CHANNELS = 8  # of an array; more means that it is a batch or a spectrogram
 
 _BLOCK = 1 << 20  # samples read at a time, over all channels
 _LARGE_FILE = 64 * 2**20  # bytes
 _UNSUPPORTED_ENCODING = 4  # libsndfile's error code
 _FLAC_FRAME = (b"\xff\xf8", b"\xff\xf9")
+_LIBSNDFILE_VERSION = tuple(map(int, re.findall(r"\d+", soundfile.__libsndfile_version__)))
 
 
 class BadAudio(VoxgaugeError):
@@ -75,9 +76,7 @@ def _checked(waveform: Waveform) -> Waveform:
         raise BadAudio("NaN or Inf samples")
     if peak > PCM_16_SCALE:
         raise BadAudio("samples out of range")
-    if peak > MAX_AMPLITUDE:
-        return Waveform(samples / np.float32(PCM_16_SCALE), waveform.rate)
-    return waveform
+    return Waveform(at_full_scale(samples, float(peak)), waveform.rate)
 
 
 def digest(source: AudioSource) -> str:
@@ -227,12 +226,21 @@ def _as_file(stream: Stream) -> Iterator[IO[bytes]]:
 @contextmanager
 def _reader(file: IO[bytes]) -> Iterator[soundfile.SoundFile]:
     os.lseek(file.fileno(), 0, os.SEEK_SET)
-    with _ForwardReader(os.dup(file.fileno())) as reader:
+    with _open_descriptor(file.fileno()) as reader:
         # A stream of unknown length claims the largest count there is, and an MP3's may be a
         # guess. These are counted as they are read.
         known = reader.frames < 2**62 and reader.format != "MP3"
         _check_size(reader.frames if known else 0, reader.samplerate)
         yield reader
+
+
+def _open_descriptor(descriptor: int) -> soundfile.SoundFile:
+    """Open a reader that leaves the descriptor open, even if the file is not audio."""
+    if _LIBSNDFILE_VERSION < (1, 2, 1):
+        # Some Linux systems have these versions, which close a file that they cannot read.
+        return _ForwardReader(os.dup(descriptor))
+    # On Windows, libsndfile closes only the handle behind a descriptor, so a copy would leak.
+    return _ForwardReader(descriptor, closefd=False)
 
 
 def _read_file(file: IO[bytes], signs: Samples | None = None) -> Waveform:
