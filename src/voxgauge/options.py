@@ -61,6 +61,8 @@ class ScoreOptions(Method):
     """The wav folders are repeated syntheses by one system."""
     text: str | None = None
     """What a single clip should say."""
+    text_file: str | Path | None = None
+    """A text file with what a single clip should say."""
     ref_audio: str | Path | None = None
     """The voice prompt of a single clip, or of a folder with no texts."""
     out_dir: str | Path | None = None

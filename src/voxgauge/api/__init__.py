@@ -34,6 +34,7 @@ def score(
     wav_dir: Folders = None,
     takes: bool = False,
     text: str | None = None,
+    text_file: str | Path | None = None,
     ref_audio: str | Path | None = None,
     out_dir: str | Path | None = None,
     name: str | None = None,

@@ -9,7 +9,7 @@ from voxgauge.benchmarks import load_benchmark
 from voxgauge.benchmarks.definition import find_named
 from voxgauge.benchmarks.loading import Source
 from voxgauge.errors import InputError, RunError
-from voxgauge.manifests.bare import read_clip, read_clips
+from voxgauge.manifests.bare import given_text, read_clip, read_clips
 from voxgauge.manifests.folders import NoTextsError, clips_under
 from voxgauge.manifests.formats import has_named_manifest
 from voxgauge.manifests.item import TAKE, Benchmark
@@ -36,9 +36,11 @@ def read_source(source: Source, options: ScoreOptions, protocol: Protocol | None
     if path and is_clip(path):
         if options.wav_dirs or options.data or options.subsets or options.columns:
             raise InputError(f"{source} is one clip, and those options are for a manifest.")
-        return read_clip(path, options.text, prompt, lang)
+        return read_clip(path, given_text(options.text, options.text_file), prompt, lang)
     if options.text is not None:
         raise InputError("--text is for one clip, such as clip.wav. A manifest has a text column.")
+    if options.text_file is not None:
+        raise InputError("--text-file is for one clip, such as clip.wav. Name the clip to score.")
 
     is_folder = path and os.path.isdir(path) and not find_named(str(source))  # noqa: PTH112
     folder = path if is_folder and not (options.wav_dirs or options.data) else None

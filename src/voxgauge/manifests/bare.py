@@ -1,5 +1,7 @@
 """Clips with no manifest: one with its text, or a folder of them with none."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,11 +10,42 @@ from pathlib import Path
 from voxgauge.errors import InputError
 from voxgauge.manifests.folders import clips_under
 from voxgauge.manifests.item import Benchmark, Item
-from voxgauge.manifests.paths import is_file, stem_of
+from voxgauge.manifests.paths import absolute, is_file, stem_of
 from voxgauge.manifests.rows import read_items
-from voxgauge.manifests.table import Row, Table, some
+from voxgauge.manifests.table import Row, Table, read_lines, some
 
+_TEXT_FILE_NAME = re.compile(r"[\w~./\\:-]+\.(txt|lab|md|ssml)", re.IGNORECASE | re.ASCII)
 _ENGLISH = "The text was read as English. For another language, pass --lang."
+
+
+def given_text(text: str | None, text_file: str | Path | None) -> str | None:
+    """Return the text of a single clip, from whichever of the two options was given."""
+    if text_file is None:
+        if text is not None and _names_a_file(text):
+            raise InputError(
+                f"--text takes the words themselves, but {text} is the name of a file. "
+                f"To read the words from it, pass --text-file {text} (text_file= in Python)."
+            )
+        return text
+    if text is not None:
+        raise InputError("Give --text or --text-file, not both.")
+    path = absolute(text_file)
+    if not is_file(path):
+        raise InputError(f"--text-file {text_file} is not a file that exists.")
+    try:
+        content = "\n".join(read_lines(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    if not content.strip():
+        raise InputError(f"{path} is empty. Put the words that the clip should say in it.")
+    return content
+
+
+def _names_a_file(text: str | Path) -> bool:
+    """A name such as chapter.txt counts even if it is mistyped, and so no such file exists."""
+    if isinstance(text, Path) or _TEXT_FILE_NAME.fullmatch(text):
+        return True
+    return "\0" not in text and is_file(os.path.expanduser(text))  # noqa: PTH111 (Path may raise)
 
 
 def read_clip(clip: Path, text: str | None, prompt: Path | None, lang: str) -> Benchmark:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -87,6 +87,35 @@ class _Search:
         self._uses = Counter(item.id for item in benchmark.items)
         own_clips = {i.audio for i in benchmark.items if wav_dir and isinstance(i.audio, Path)}
         self._tails = Counter(_bare(tail) for clip in own_clips for tail in _tails(clip))
+        self._take_layouts: tuple[str, ...] = _TAKE_LAYOUTS if self._layouts else ()
+        if wav_dir and self._layouts:
+            self._choose_take_layout([item for item in benchmark.items if item.take])
+
+    def _choose_take_layout(self, takes: Sequence[Item]) -> None:
+        """Keep the layout that finds the most clips. With numbers, 1/2.wav fits two layouts."""
+        clips = {layout: self._clips_in(layout, takes) for layout in _TAKE_LAYOUTS}
+        most = max(map(len, clips.values()))
+        if not most:
+            return
+        best, *others = (layout for layout in clips if len(clips[layout]) == most)
+        for other in others:
+            if any(clips[best].get(at, clip) != clip for at, clip in clips[other].items()):
+                raise InputError(
+                    f"The clips in {self._folder} could be named {best} or {other}. "
+                    "Give the path of each take in an `output_wav` column."
+                )
+        self._take_layouts = (best,)
+
+    def _clips_in(self, layout: str, takes: Sequence[Item]) -> dict[int, Path]:
+        """Return the clips that a layout finds, by position, for takes that name no path."""
+        clips = {}
+        for at, item in enumerate(takes):
+            if item.output_wav and self._find(self._folder, parts_of(item.output_wav)):
+                continue
+            place = tuple(parts_of(layout.format(id=item.id, take=item.take)))
+            if clip := self._find(self._folder, _bare(place), bare=True):
+                clips[at] = clip
+        return clips
 
     def find(self, item: Item) -> AudioSource | None:
         if self._by_row and item.audio is None and item.output_wav:
@@ -107,8 +136,10 @@ class _Search:
         names = {"id": item.id, "flat_id": flat_id, "subset": item.subset}
         names["name"] = item.id.rpartition("/")[2]
         layouts = self._layouts
-        if item.take:  # an id that takes share cannot name a clip alone
-            layouts = (*layouts * (self._uses[item.id] == 1), *_TAKE_LAYOUTS * bool(layouts))
+        if item.take and self._uses[item.id] > 1:  # an id that takes share cannot name a clip alone
+            layouts = self._take_layouts
+        elif item.take:
+            layouts = (*layouts, *self._take_layouts)
         written = [one.format(voice_id=item.voice_id, take=item.take, **names) for one in layouts]
         if item.output_wav and self._uses[item.id] > 1:  # a list's rows, copied for each take
             written = [f"{item.take}/{item.output_wav}", item.output_wav, *written]

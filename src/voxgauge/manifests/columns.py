@@ -88,13 +88,14 @@ def read_columns(names: tuple[str, ...], holding_audio: frozenset[str], named: N
 
     # Beside `levenshtein`, a transcript is a corpus's check of its own human recordings.
     transcripts, extra = named_transcripts(chosen), {}
+    has_clip = "audio" in fields or bool(dict(named).get("audio"))
     by_name = not named_transcripts(named) and "levenshtein" not in spelt
     for name in free:
         if name in fields.values():
             continue
         if speaker := _SPEAKER_PROMPT.fullmatch(plain(name)):
             fields[f"ref_audio_S{int(speaker[1])}"] = name
-        elif by_name and (label := _transcript_label(name, has_clip="audio" in fields)):
+        elif by_name and (label := _transcript_label(name, has_clip=has_clip)):
             transcripts[label] = name
         else:
             extra[unicodedata.normalize("NFC", name.strip().lower())] = name

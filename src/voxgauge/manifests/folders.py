@@ -9,7 +9,7 @@ from voxgauge.errors import InputError
 from voxgauge.manifests.paths import AUDIO_SUFFIXES, names_audio, stem_of
 from voxgauge.manifests.table import Row, Table, check_row_count, read_lines, some
 
-_TEXT_SUFFIXES = (".original.txt", ".txt", ".lab", ".normalized.txt")  # best first
+TEXT_SUFFIXES = (".original.txt", ".txt", ".lab", ".normalized.txt")  # best first
 _NOT_TEXTS = frozenset({"readme", "license", "licence", "notes", "report", "requirements"})
 
 
@@ -66,12 +66,14 @@ def read_text_files(folder: Path) -> Table:
     """An item for each text file: in folders where one has its clip, or else in this one alone."""
     rows: list[Row] = []
     without_text: list[str] = []
+    without_clips: list[str] = []
     paired = has_texts_beside_clips(folder)
     for here, clips, texts in _walk(folder):
         subset = "/".join(here.relative_to(folder).parts)
         prefix = f"{subset}/" if subset else ""
         without_text += [prefix + name for stem, name in clips.items() if stem not in texts]
         if paired and not clips.keys() & texts.keys():
+            without_clips += [prefix + n for s, n in texts.items() if s.lower() not in _NOT_TEXTS]
             continue
         for stem, name in sorted(texts.items()):
             if stem in clips or stem.lower() not in _NOT_TEXTS:
@@ -90,8 +92,18 @@ def read_text_files(folder: Path) -> Table:
             f"{folder} holds no manifest (such as metadata.csv), and no clips with a .txt beside "
             "them. If these are the clips to score, give the manifest and this folder as --wav-dir."
         )
-    note = f"Not scored, for lack of a text file: {some(sorted(without_text))}."
-    return Table(rows, (folder,), folder, notes=(note,) if without_text else ())
+    notes = []
+    if without_text:
+        notes.append(f"Not scored, for lack of a text file: {some(sorted(without_text))}.")
+    if without_clips:
+        notes.append(f"Not scored, as no text in their folder has a clip: {some(without_clips)}.")
+    return Table(rows, (folder,), folder, notes=tuple(notes))
+
+
+def text_files_under(folder: Path) -> Iterator[Path]:
+    """Yield every file under the folder that could be the text of a clip."""
+    for here, names in _files(folder):
+        yield from (here / name for name in names if _text_suffix(name))
 
 
 def clips_under(folder: Path) -> list[Path]:
@@ -113,7 +125,7 @@ def _walk(folder: Path) -> Iterator[tuple[Path, dict[str, str], dict[str, str]]]
         clips = {_stem(n): n for s in AUDIO_SUFFIXES[::-1] for n in names if n.lower().endswith(s)}
         texts = {
             _stem(n[: -len(s)]): n
-            for s in _TEXT_SUFFIXES[::-1]
+            for s in TEXT_SUFFIXES[::-1]
             for n in names
             if _text_suffix(n) == s
         }
@@ -121,7 +133,7 @@ def _walk(folder: Path) -> Iterator[tuple[Path, dict[str, str], dict[str, str]]]
 
 
 def _text_suffix(name: str) -> str:
-    return max((s for s in _TEXT_SUFFIXES if name.lower().endswith(s)), key=len, default="")
+    return max((s for s in TEXT_SUFFIXES if name.lower().endswith(s)), key=len, default="")
 
 
 def _stem(name: str) -> str:

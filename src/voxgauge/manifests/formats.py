@@ -6,11 +6,12 @@ from pathlib import Path
 from voxgauge.errors import InputError
 from voxgauge.manifests import delimited, folders, lists, structured
 from voxgauge.manifests.columns import Named
+from voxgauge.manifests.list_columns import Lines
 from voxgauge.manifests.paths import is_file, names_audio
 from voxgauge.manifests.table import Table, check_size, read_lines, some
 from voxgauge.tables import stream_lines
 
-_MANIFEST_SUFFIXES = (".jsonl", ".csv", ".tsv", ".json", ".xlsx", ".lst")
+_MANIFEST_SUFFIXES = (".jsonl", ".csv", ".tsv", ".json", ".xlsx", ".lst", ".list")
 _MANIFEST_STEMS = ("metadata", "manifest", "items", "meta")
 _JSON = (".json", ".jsonl", ".ndjson")
 _XLSX = (".xlsx", ".xlsm")
@@ -69,15 +70,17 @@ def read_table(path: Path, named: Named = ()) -> Table:
         starts = (folder, Path.cwd()) if '"audio_filepath"' in text[:100_000] else (folder,)
         return Table(structured.read_json(path, text, named), starts, path)
     if header := delimited.find_header(lines, named):
-        return Table(delimited.read_delimited(path, lines, header), roots, path)
+        rows = delimited.read_delimited(path, lines, header)
+        return Table(rows, roots, path, delimiter=header.delimiter)
     if path.name == "text":
         return folders.read_kaldi(folder / "wav.scp", path)
-    if fields := lists.split_list(path, lines):
-        return lists.read_ljspeech(path, fields)
+    fields, delimiter = lists.split_with_delimiter(path, lines)
+    if fields:
+        return lists.read_list(path, fields, delimiter, named)
     raise delimited.no_header(path, lines)
 
 
-def list_start(path: Path, named: Named) -> lists.Lines:
+def list_start(path: Path, named: Named) -> Lines:
     """The fields of a file's first lines, if it is a list without a header."""
     other_formats = (*_XLSX, *_SAVE_AS_XLSX, ".parquet", ".scp")
     if not is_file(path) or path.suffix.lower() in other_formats or names_audio(path.name):

@@ -5,26 +5,30 @@ from functools import partial
 from pathlib import Path
 
 from voxgauge.errors import InputError
-from voxgauge.manifests.columns import fields_named
+from voxgauge.manifests.columns import Named, fields_named
+from voxgauge.manifests.list_columns import Lines, name_columns
 from voxgauge.manifests.paths import Finder, names_audio, parts_of
 from voxgauge.manifests.table import Row, Table
 from voxgauge.tables import Record, read_records
 
 SAMPLE_LINES = 1000
-_SPEAKER = re.compile(r"[\w.-]{1,40}", re.ASCII)
 _NUMBERED_ID = re.compile(r"(?=.*\d)[\w./-]{1,200}")
-Lines = dict[str, list[str]]  # the fields of each line, by its origin
 
 
 def split_list(path: Path, lines: list[str]) -> Lines:
-    """Nothing if the lines are not such a list."""
+    """Return the cells of each line, or nothing if the lines are not such a list."""
+    return split_with_delimiter(path, lines)[0]
+
+
+def split_with_delimiter(path: Path, lines: list[str]) -> tuple[Lines, str]:
+    """Return what `split_list` does, and the delimiter that the list uses."""
     sample = [line for line in lines[:SAMPLE_LINES] if line.strip()]
     for delimiter in "|\t;,":
         if 2 * sum(delimiter in line for line in sample) > len(sample):
             fields = _split(path, lines, delimiter)
             if fields and _is_a_list(list(fields.values()), delimiter):
-                return fields
-    return {}
+                return fields, delimiter
+    return {}, ""
 
 
 def _split(path: Path, lines: list[str], delimiter: str) -> Lines:
@@ -67,47 +71,29 @@ def _is_a_list(lines: list[list[str]], delimiter: str) -> bool:
     return widths == {2} or (widths == {3} and any(cells[1] == cells[2] for cells in lines))
 
 
-def read_ljspeech(path: Path, lines: Lines) -> Table:
-    for origin, cells in lines.items():
-        if len(cells) not in (2, 3):
-            raise InputError(
-                f"{origin}: without a header, a line must be id|text or id|text|normalised text. "
-                "Remove a title or a stray |, or add a header that names the columns."
-            )
-    worded = sum(" " in cells[0] and not names_audio(cells[0]) for cells in lines.values())
-    ends_in_name = all(" " not in cells[-1] for cells in lines.values())
-    if (2 * worded > len(lines) and ends_in_name) or any(names_audio(c[1]) for c in lines.values()):
-        raise InputError(
-            f"{path}: without a header, the clip's name must come first and the text second. "
-            "Add a header that names the columns, for example: text|id"
-        )
-    names = _ljspeech_columns(list(lines.values()))
-    roots = (path.parent, path.parent / "wavs", path.parent / "wav")
+def read_list(path: Path, lines: Lines, delimiter: str, named: Named) -> Table:
+    """Return the rows of a list such as LJSpeech's or GPT-SoVITS's."""
+    listed = name_columns(path, lines, named)
+    rows = [Row(origin, dict(zip(listed, cells, strict=False))) for origin, cells in lines.items()]
+    folder = path.parent
+    if "id" in listed and "audio" not in listed:
+        rows = _with_clips_found(rows, folder)
+    roots: tuple[Path, ...] = (folder, folder / "wavs", folder / "wav", folder.parent)
+    if "lang" in listed:
+        # GPT-SoVITS writes output/asr_opt/NAME.list, with paths from the folder above `output`.
+        roots += (folder.parent.parent, Path.cwd())
+    return Table(rows, roots, path, listed=listed, delimiter=delimiter)
+
+
+def _with_clips_found(rows: list[Row], folder: Path) -> list[Row]:
+    """Give the rows their clips, if one of the usual folders holds any of them."""
     find = partial(Finder().find, bare=True)
-    by_path = any(names_audio(cells[0]) for cells in lines.values())
-    ids = [parts_of(cells[0]) for cells in lines.values() if not by_path]
-    home = next((r for r in (*roots[1:], roots[0]) if any(find(r, i) for i in ids)), None)
-
-    rows, listed = [], ("audio" if by_path else "id", *names)
-    for origin, cells in lines.items():
-        by_name: dict[str, object] = dict(zip(listed, cells, strict=False))
-        if home:
-            by_name["audio"] = find(home, parts_of(cells[0])) or home / f"{cells[0]}.wav"
-        rows.append(Row(origin, by_name))
-    return Table(rows, (*roots, path.parent.parent), path, listed=listed)
-
-
-def _ljspeech_columns(lines: list[list[str]]) -> tuple[str, str]:
-    """Multi-speaker lists put a speaker before or after the text, where LJSpeech has two texts."""
-    if all(len(cells) == 3 for cells in lines):
-        second, third = (all(_SPEAKER.fullmatch(cells[n]) for cells in lines) for n in (1, 2))
-        speakers = {cells[1 if second else 2] for cells in lines}
-        # `1999|nineteen ninety-nine` is a text and its reading, so numbers need more evidence.
-        likely = (
-            len(speakers) < len(lines)
-            or names_audio(lines[0][0])
-            or not any(speaker[0].isdigit() for speaker in speakers if speaker)
-        )
-        if second != third and likely:
-            return ("voice_id", "text") if second else ("text", "voice_id")
-    return ("text", "text_normalized")
+    ids = [str(row.cells.get("id", "")) for row in rows]
+    for home in (folder / "wavs", folder / "wav", folder):
+        clips = [find(home, parts_of(id)) for id in ids]
+        if any(clips):
+            return [
+                Row(row.origin, {**row.cells, "audio": clip or home / f"{id}.wav"})
+                for row, id, clip in zip(rows, ids, clips, strict=True)
+            ]
+    return rows

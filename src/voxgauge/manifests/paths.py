@@ -8,6 +8,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from voxgauge.errors import InputError
+
 # In order of preference, when a clip exists in several formats.
 AUDIO_SUFFIXES = (
     *(".wav", ".flac", ".mp3", ".ogg", ".opus", ".oga", ".aiff", ".aif", ".m4a", ".aac"),
@@ -86,6 +88,7 @@ class Resolver:
 
     def __init__(self, roots: tuple[Path, ...], finder: Finder) -> None:
         self._roots, self._finder = roots, finder
+        self._root: Path | None = None  # the one that the first file was found under
         self.resolve = cache(self._search)
 
     def _search(self, written: str) -> Path:
@@ -93,12 +96,29 @@ class Resolver:
         spelt = written.replace("\\", "/").removeprefix("file://")
         if spelt.startswith("~/"):
             spelt = str(absolute(spelt))
+        if Path(spelt).is_absolute():
+            return self._under(self._roots[0], spelt) or absolute(spelt)
         for root in self._roots:
             if found := self._under(root, spelt):
-                # One column has one root: a missing clip must not be taken from another folder.
-                self._roots = self._roots if Path(spelt).is_absolute() else (root,)
+                self._check_root(root, found, spelt)
                 return found
-        return absolute(self._roots[0] / spelt)
+            if root == self._root:  # A missing clip must not be taken from another folder.
+                break
+        return absolute((self._root or self._roots[0]) / spelt)
+
+    def _check_root(self, root: Path, found: Path, written: str) -> None:
+        """All paths of one column start from one folder, whatever the order of the rows."""
+        if self._root is None:
+            self._root = root
+        elif root != self._root and not self._has_same_file(self._root, found, written):
+            raise InputError(
+                f"{written} was found at {found}, but earlier rows' paths start from "
+                f"{self._root}. Write all paths from the manifest's folder, or make them absolute."
+            )
+
+    def _has_same_file(self, root: Path, file: Path, written: str) -> bool:
+        own = self._under(root, written)
+        return own is not None and own.samefile(file)
 
     def _under(self, root: Path, spelt: str) -> Path | None:
         path = root / spelt

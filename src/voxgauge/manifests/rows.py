@@ -7,24 +7,18 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
 
 from voxgauge.audio.types import AudioSource, Waveform
 from voxgauge.errors import InputError
-from voxgauge.manifests.columns import (
-    NO_TEXTS,
-    TWO_SIDED,
-    Columns,
-    Named,
-    named_transcripts,
-    plain,
-    read_columns,
-)
+from voxgauge.manifests.columns import NO_TEXTS, Columns, Named, named_transcripts, plain
 from voxgauge.manifests.embedded import read_audio_value, store_audio
+from voxgauge.manifests.folders import TEXT_SUFFIXES
 from voxgauge.manifests.item import Benchmark, Item
-from voxgauge.manifests.paths import RAW_BYTE, Finder, Resolver, names_audio, parts_of, stem_of
-from voxgauge.manifests.table import Row, Table, check_row_count, some
+from voxgauge.manifests.list_columns import LANGUAGE_ALIASES, for_table
+from voxgauge.manifests.paths import RAW_BYTE, Finder, Resolver, is_file, parts_of, stem_of
+from voxgauge.manifests.roles import ColumnRoles
+from voxgauge.manifests.table import Row, Table, check_row_count, is_blank, is_missing, some
 from voxgauge.manifests.turns import PROMPT, turns_of
 from voxgauge.records.scores import REGION
 from voxgauge.text import check_text, language_code
@@ -41,13 +35,14 @@ _SAME_IN_TAKES = ("text", "text_normalized", "lang", "subset", "voice_id")
 
 def read_items(table: Table, lang: str, store: Path | None, named: Named = ()) -> Benchmark:
     """Embedded audio is written to `store`, or stays in memory if there is none."""
-    reader, path = _RowReader(table.roots, lang, store, named), table.path
+    named = for_table(named, table)
+    reader, path = _RowReader(table, lang, store, named), table.path
     source = path or "The data"
     items, audio_names = [], []
     seen: dict[str, object] = {}
     for count, row in enumerate(table.rows, 1):
         check_row_count(count, source)
-        if all(map(_is_blank, row.cells.values())):
+        if all(map(is_blank, row.cells.values())):
             continue
         try:
             item, audio_name = reader.read(row)
@@ -65,6 +60,7 @@ def read_items(table: Table, lang: str, store: Path | None, named: Named = ()) -
                 f"only {some(list(seen), 20)}."
             )
     _check_spellings(items, audio_names)
+    _check_texts_are_not_files(items, table.roots)
     benchmark = Benchmark(
         name="items" if path is None else path.name if path.is_dir() else path.stem,
         items=tuple(_without_unused_transcripts(_with_ids(items, audio_names))),
@@ -111,19 +107,18 @@ def _with_region(item: Item, tag: str) -> Item:
 
 
 class _RowReader:
-    def __init__(
-        self, roots: tuple[Path, ...], lang: str, store: Path | None, named: Named
-    ) -> None:
+    def __init__(self, table: Table, lang: str, store: Path | None, named: Named) -> None:
         finder = Finder()
-        self._resolvers: dict[str, Resolver] = defaultdict(lambda: Resolver(roots, finder))
+        self._resolvers: dict[str, Resolver] = defaultdict(lambda: Resolver(table.roots, finder))
         self._lang, self._store, self._named = lang, store, named
-        self._holding_audio: frozenset[str] = frozenset()
+        self._roles = ColumnRoles(named)
+        self._is_list = bool(table.listed)
 
     def read(self, row: Row) -> tuple[Item, str]:
         """The item, and its clip's name as the row spells it."""
-        columns = self._columns(row)
+        columns = self._roles.columns_of(row)
         cells = {field: row.cells[name] for field, name in columns.fields.items()}
-        cells = {field: value for field, value in cells.items() if not _is_blank(value)}
+        cells = {field: value for field, value in cells.items() if not is_blank(value)}
 
         def words(field: str) -> str:
             return _as_text(cells[field], field) if field in cells else ""
@@ -137,10 +132,11 @@ class _RowReader:
         found = ((f, self._audio(f, cells)) for f in cells if f.startswith(PROMPT))
         prompts = {field: audio for field, audio in found if audio is not None}
         turns = turns_of(text, [field.removeprefix(PROMPT) for field in prompts])
+        language = self._language(words("lang"))
         item = Item(
             id=words("id"),
             text=text,
-            lang=language_code(words("lang")) if "lang" in cells else self._lang,
+            lang=language_code(language) if language else self._lang,
             audio=self._audio("audio", cells),
             ref_audio=prompts[PROMPT + turns[0].speaker]
             if turns
@@ -155,23 +151,18 @@ class _RowReader:
             transcripts={
                 label: _as_text(row.cells[column], column)
                 for label, column in columns.transcripts.items()
-                if not _is_missing(row.cells[column])
+                if not is_missing(row.cells[column])
             },
             extra={name: _as_label(row.cells[column]) for name, column in columns.extra.items()},
             origin=row.origin,
             output_wav=words("output_wav").replace("\\", "/"),
         )
-        if "lang" in cells:
-            item = _with_region(item, language_tag(words("lang")))
+        if language:
+            item = _with_region(item, language_tag(language))
         return item, _audio_name(cells.get("audio")) or item.output_wav
 
-    def _columns(self, row: Row) -> Columns:
-        if not all(isinstance(name, str) for name in row.cells):
-            raise InputError(f"columns need names, such as `text`; got {some(list(row.cells))}.")
-        for name, value in row.cells.items():
-            if plain(name) in TWO_SIDED and _looks_like_audio(value):
-                self._holding_audio |= {name}
-        return read_columns(tuple(row.cells), self._holding_audio, self._named)
+    def _language(self, spelling: str) -> str:
+        return LANGUAGE_ALIASES.get(spelling.lower(), spelling) if self._is_list else spelling
 
     def _audio(self, field: str, cells: Mapping[str, object]) -> AudioSource | None:
         value = cells.get(field)
@@ -213,22 +204,6 @@ def _check_has_text(text: str, columns: Columns, row: Row) -> None:
         )
 
 
-def _is_missing(value: object) -> bool:
-    if isinstance(value, float):
-        return value != value
-    return value is None or type(value).__name__ in ("NAType", "NaTType")  # pandas' own
-
-
-def _is_blank(value: object) -> bool:
-    return not value.strip() if isinstance(value, str) else _is_missing(value)
-
-
-def _looks_like_audio(value: object) -> bool:
-    if isinstance(value, str):
-        return names_audio(value.strip())
-    return not (_is_missing(value) or isinstance(value, Real))
-
-
 def _as_text(value: object, column: str) -> str:
     if isinstance(value, Mapping | list | tuple | bytes) or getattr(value, "ndim", False):
         raise InputError(f"`{column}` must be one piece of text, not {type(value).__name__}.")
@@ -253,7 +228,7 @@ def _as_label(value: object) -> str:
             for part in ([*value, *value.values()] if isinstance(value, dict) else value)
         )
         value = json.dumps(value, ensure_ascii=False) if small else None
-    if _is_missing(value) or isinstance(value, bytes | Waveform) or getattr(value, "ndim", False):
+    if is_missing(value) or isinstance(value, bytes | Waveform) or getattr(value, "ndim", False):
         return ""
     return _as_text(value, "a column")
 
@@ -276,6 +251,17 @@ def _check_spellings(items: list[Item], audio_names: list[str]) -> None:
                     f"{item.origin}: {own} and {other} are one file, {item.audio}. "
                     "Give each item a file of its own, or spell the name one way."
                 )
+
+
+def _check_texts_are_not_files(items: list[Item], roots: tuple[Path, ...]) -> None:
+    if not all(item.text.lower().endswith(TEXT_SUFFIXES) for item in items):
+        return
+    for item in items:
+        if any(is_file(root / item.text.replace("\\", "/")) for root in roots):
+            raise InputError(
+                f"{item.origin}: the text column names files, such as {item.text}. Put the words "
+                "in that column, or put each text file beside its clip and score their folder."
+            )
 
 
 def _with_ids(items: list[Item], audio_names: list[str]) -> list[Item]:

@@ -26,6 +26,17 @@ class Table:
     n_total: int = 0  # in the whole benchmark, if some of its rows were left unread
     notes: tuple[str, ...] = ()
     listed: tuple[str, ...] = ()  # the columns of each line, if it is a list without a header
+    delimiter: str = ""  # between the cells, if it is a table or a list in a text file
+
+
+def is_missing(value: object) -> bool:
+    if isinstance(value, float):
+        return value != value
+    return value is None or type(value).__name__ in ("NAType", "NaTType")  # pandas' own
+
+
+def is_blank(value: object) -> bool:
+    return not value.strip() if isinstance(value, str) else is_missing(value)
 
 
 def check_row_count(count: int, source: object) -> None:
