@@ -1,11 +1,14 @@
 """`voxgauge filter`: which rows it keeps, and that its files read back as manifests."""
 
+import base64
 import csv
+import datetime
 import json
 import shutil
 import sys
 from pathlib import Path
 
+import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -44,7 +47,7 @@ def scored(manifest, out_dir="run", **options):
 
 
 def read_back(manifest, **options):
-    run = scored(manifest, "again", **options)
+    run = scored(manifest, f"{manifest}_run", **options)
     return [(score.item.text, Path(score.item.audio).name) for score in run.items]
 
 
@@ -152,9 +155,9 @@ def test_conditions_and_a_failed_clip_meets_none(cli, rows, write_jsonl, conditi
     [
         (("--require", "wer<0.1", "--out", "kept.csv"), "names nothing"),
         (("--require", "wrong_voice<=0", "--out", "kept.csv"), "no row"),
-        ((*CLEAN, "--out", "items.jsonl"), "manifest that was scored"),
+        ((*CLEAN, "--out", "items.jsonl"), "the data that was scored"),
         ((*CLEAN, "--out", "run/results.jsonl"), "part of the run"),
-        ((*CLEAN, "--out", "kept.csv", "--rejected", "./kept.csv"), "kept rows too"),
+        ((*CLEAN, "--out", "kept.csv", "--rejected", "./kept.csv"), "the same file"),
         ((*CLEAN, "--out", "kept.pdf"), ".parquet"),
     ],
 )
@@ -221,3 +224,124 @@ def test_a_path_that_the_format_cannot_hold_is_refused(cli, corpus, name):
     scored(Path("wavs").rename("caf\udce9"))
     done = cli("filter", "run", *CLEAN, "--out", name)
     assert (done.code, "not UTF-8" in done.err, Path(name).exists()) == (2, True, False)
+
+
+def test_a_deleted_clip_is_rejected(cli, rows, write_jsonl):
+    scored(write_jsonl(rows))
+    Path("wavs/a.wav").unlink()
+    done = cli("filter", "run", *CLEAN, "--out", "kept.jsonl", "--rejected", "bad.jsonl")
+    assert "Kept 1 of 4" in done.out
+    assert read_jsonl("kept.jsonl") == rows[1:2]
+    assert "deleted" in read_jsonl("bad.jsonl")[0]["filter_reason"]
+
+
+@pytest.fixture
+def typed_table(corpus):
+    """Rows a to d, with types that Python's own values do not keep."""
+    columns = {
+        "audio": [{"bytes": Path(f"wavs/{n}.wav").read_bytes(), "path": f"{n}.wav"} for n in TEXTS],
+        "text": pyarrow.array(TEXTS.values(), pyarrow.large_string()),
+        "blob": [b"\0\xff", None, b"", b"x"],
+        "vector": pyarrow.array([[0.1, 0.2]] * 4, pyarrow.list_(pyarrow.float32())),
+        "votes": pyarrow.array([1, None, 3, 4], pyarrow.uint8()),
+        "mood": pyarrow.array(["sad", "calm"] * 2).dictionary_encode(),
+        "when": pyarrow.array([1, 2, 3, 4], pyarrow.timestamp("ms", "UTC")),
+        "nothing": pyarrow.nulls(4, pyarrow.int16()),
+    }
+    return pyarrow.table(columns, metadata={"huggingface": "{}"})
+
+
+@pytest.mark.parametrize("audio", ["embedded", "bytes", "paths", "structs of paths"])
+def test_parquet_keeps_its_values_and_types(cli, typed_table, audio, monkeypatch):
+    paths = [f"wavs/{name}.wav" for name in TEXTS]
+    embedded = typed_table["audio"].combine_chunks()
+    column = {
+        "embedded": embedded,
+        "bytes": embedded.field("bytes"),
+        "paths": pyarrow.array(paths),
+        "structs of paths": pyarrow.array([{"path": path} for path in paths], embedded.type),
+    }[audio]
+    table = typed_table.set_column(0, "audio", column)
+    Path("data").mkdir()
+    for n, part in enumerate((table.take([2, 0]), table.take([1, 3]))):
+        pyarrow.parquet.write_table(part, f"data/train-0000{n}-of-00002.parquet")
+    source = pyarrow.parquet.read_table("data")
+    scored("data")
+    shutil.rmtree(voxgauge.files.cache_dir())
+    monkeypatch.setenv("VOXGAUGE_CACHE", "another_cache")
+    cli("filter", "run", *CLEAN, "--out", "kept.parquet", "--rejected", "bad.parquet")
+
+    kept, bad = (pyarrow.parquet.read_table(f"{name}.parquet") for name in ("kept", "bad"))
+    assert kept.schema.equals(source.schema, check_metadata=True)
+    assert kept.to_pylist() == source.take([1, 2]).to_pylist()
+    assert bad.drop_columns("reason").to_pylist() == source.take([0, 3]).to_pylist()
+    cli("filter", "run", *CLEAN, "--out", "away/kept.parquet")
+    assert pyarrow.parquet.read_schema("away/kept.parquet").equals(source.schema)
+    assert [score.status for score in scored("away/kept.parquet", "again").items] == ["ok"] * 2
+
+
+def test_parquet_with_no_row_kept_or_with_other_clips(cli, typed_table):
+    pyarrow.parquet.write_table(typed_table, "in.parquet")
+    scored("in.parquet", wav_dir="wavs")
+    cli("filter", "run", "--require", "duration_sec>99", "--out", "none.parquet")
+    cli("filter", "run", *CLEAN, "--out", "kept.parquet")
+    none, kept = (pyarrow.parquet.read_table(f"{name}.parquet") for name in ("none", "kept"))
+    assert (none.num_rows, none.schema) == (0, pyarrow.parquet.read_schema("in.parquet"))
+    assert kept["audio"].to_pylist() == ["wavs/a.wav", "wavs/b.wav"]
+    assert kept["blob"].to_pylist() == [b"\0\xff", None]
+
+
+def test_bytes_are_base64_in_a_format_that_has_none(cli, typed_table):
+    pyarrow.parquet.write_table(typed_table, "in.parquet")
+    scored("in.parquet")
+    cli("filter", "run", *CLEAN, "--out", "kept.jsonl")
+    assert base64.b64decode(read_jsonl("kept.jsonl")[0]["blob"]) == b"\0\xff"
+
+
+def test_json_numbers_stay_numbers_in_every_column(cli, rows, write_jsonl):
+    rows = [row | {"id": n + 0.5, "sample_rate": 16000.0} for n, row in enumerate(rows)]
+    scored(write_jsonl(rows))
+    cli("filter", "run", *CLEAN, "--out", "kept.jsonl")
+    assert read_jsonl("kept.jsonl") == rows[:2]
+
+
+def test_a_sheet_keeps_its_dates_and_numbers(cli, corpus):
+    cells = [
+        ("audio", "text", "recorded", "snr", "checked"),
+        ("wavs/a.wav", "Yes.", datetime.datetime(2024, 1, 2), 12.5, True),
+    ]
+    book = openpyxl.Workbook()
+    for row in cells:
+        book.active.append(row)
+    book.save("items.xlsx")
+    scored("items.xlsx")
+    cli("filter", "run", *CLEAN, "--out", "kept.xlsx")
+    assert list(openpyxl.load_workbook("kept.xlsx").active.values) == cells
+
+
+@pytest.mark.parametrize(
+    ("suffix", "header", "line"),
+    [
+        (".csv", "audio_file|text\n", "wavs/{}.wav|Yes, sir.\n"),
+        (".csv", "audio;text;snr\n", "wavs/{}.wav;Yes, sir.;1,5\n"),
+        (".csv", "audio\ttext\n", "wavs/{}.wav\tYes, sir.\n"),
+        (".txt", "audio\ttext\n", "wavs/{}.wav\tYes, sir.\n"),
+        (".csv", "", "wavs/{}.wav|Mary Ann|Yes, sir.\n"),
+        (".csv", "", 'wavs/{}.wav,"Yes, sir."\n'),
+        (".tsv", "", "wavs/{}.wav\tYes, sir.\n"),
+        (".list", "", "wavs/{}.wav|小明|JP|はい。\n"),
+    ],
+)
+def test_a_file_of_the_same_kind_keeps_its_separator(cli, corpus, suffix, header, line):
+    Path(f"train{suffix}").write_text(header + line.format("a") + line.format("c"), "utf-8")
+    text = scored(f"train{suffix}").items[0].item.text
+    cli("filter", "run", *CLEAN, "--out", f"kept{suffix}", "--rejected", f"bad{suffix}")
+    assert Path(f"kept{suffix}").read_text("utf-8") == header + line.format("a")
+    assert read_back(f"bad{suffix}") == [(text, "c.wav")]
+
+
+def test_a_list_whose_columns_were_named_keeps_its_lines(cli, corpus):
+    Path("train.txt").write_text("yes|x|wavs/a.wav\nno|y|wavs/c.wav\n")
+    scored("train.txt", columns={"text": "column1", "audio": "column3"})
+    cli("filter", "run", *CLEAN, "--out", "kept.txt")
+    assert Path("kept.txt").read_text() == "yes|x|wavs/a.wav\n"

@@ -1,33 +1,27 @@
 """Cleaning a corpus: the gate's conditions, held against each row of a run."""
 
-import os
-import shutil
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from voxgauge.benchmarks.inputs import files_of_runs
 from voxgauge.errors import InputError
-from voxgauge.files import cache_dir, replacing
-from voxgauge.manifests.delimited import header_score
-from voxgauge.manifests.item import TAKE
-from voxgauge.manifests.originals import Original, find_originals, from_record
-from voxgauge.manifests.paths import Finder, Resolver, absolute, is_file, names_audio
-from voxgauge.manifests.saving import WRITERS, as_text, save_list
+from voxgauge.files import replacing
+from voxgauge.files.guard import check_targets
+from voxgauge.manifests.originals import Original, Originals, find_originals
+from voxgauge.manifests.paths import absolute, is_file
+from voxgauge.manifests.rewriting import SUFFIXES, ChosenRow, Rewriter, scored_file
 from voxgauge.records.files import is_replaced
-from voxgauge.records.results import RESULTS
 from voxgauge.records.scores import ItemInfo, ItemScore
 from voxgauge.records.setup import Column
 from voxgauge.run import Run
 from voxgauge.stats.figures import DEFECTIVE
 from voxgauge.stats.gate import Gate, Requirement
-from voxgauge.tables import stream_lines
 
 Check = Callable[[ItemScore], str]  # why the row fails; empty if it passes
 
-_LIST = "list"  # LJSpeech's format: the one that is no key of `WRITERS`
 _AS_STORED = (
     "The columns are as the run stored them: its source is a benchmark's own layout, "
     "or has changed or is gone."
@@ -44,6 +38,9 @@ class _Sorted(NamedTuple):
     item: ItemInfo | None  # None if it had no clip
     reasons: dict[str, str]  # by the condition that it fails
 
+    def chosen(self) -> ChosenRow:
+        return ChosenRow(self.row, self.item, "; ".join(map(": ".join, self.reasons.items())))
+
 
 def filter_run(run: Run, require: Sequence[str], out: Path, rejected: Path | None) -> list[str]:
     """Write the kept and the rejected rows. Gives the lines to tell the user."""
@@ -51,19 +48,20 @@ def filter_run(run: Run, require: Sequence[str], out: Path, rejected: Path | Non
         raise InputError("Give a condition, such as --require 'wer<0.1'.")
     checks = {r.text: _check(r, run) for r in Gate.of(require).requirements}
     out, rejected = absolute(out), rejected and absolute(rejected)
-    _check_targets(run, [out, rejected] if rejected else [out])
-    rows, notes = _sort(run, checks)
-    kept, others = ([row for row in rows if bool(row.reasons) == side] for side in (False, True))
+    targets = [out, rejected] if rejected else [out]
+    _check_targets(run, targets)
+    items = [score.item for score in run.items]
+    is_all_parquet = all(path.suffix.lower() == ".parquet" for path in targets)
+    originals = find_originals(run.setup, items, keep_binary=not is_all_parquet)
+    rewriter = Rewriter(Path(run.setup.source), originals, any(item.text for item in items))
+    rows, notes = _sort(run, originals, checks)
+    kept, others = [row for row in rows if not row.reasons], [row for row in rows if row.reasons]
     with ExitStack() as stack:  # neither file is replaced unless both can be
         partial = stack.enter_context(replacing(out))
-        if (form := _format(out, run)) == _LIST:
-            notes += _save_as_list(partial, out, kept, Path(run.setup.source))
-        else:
-            WRITERS[form](partial, *_table(out, kept, rows[0].row))
+        notes += rewriter.write(partial, out, [row.chosen() for row in kept])
         if rejected:
-            form = _format(rejected, run).replace(_LIST, rejected.suffix.lower())
             partial = stack.enter_context(replacing(rejected))
-            WRITERS[form](partial, *_table(rejected, others, rows[0].row, why=True))
+            rewriter.write(partial, rejected, [row.chosen() for row in others], with_reasons=True)
     causes = Counter(cause for row in others for cause in row.reasons)
     return [
         f"Kept {len(kept):,} of {len(rows):,} rows: {out}",
@@ -112,139 +110,32 @@ def _on_a_value(
 
 
 def _check_targets(run: Run, targets: Sequence[Path]) -> None:
-    taken = {os.path.realpath(run.setup.source): "the manifest that was scored"}
-    if run.folder:
-        for name in (RESULTS, "per_sample.csv", "summary.json", "report.txt"):
-            taken[os.path.realpath(run.folder / name)] = "part of the run"
     for path in targets:
-        if path.suffix.lower() not in WRITERS or path.is_dir():
-            raise InputError(f"{path}: name a file that ends in one of {', '.join(WRITERS)}.")
-        if what := taken.get(real := os.path.realpath(path)):
-            raise InputError(f"{path} is {what}. Choose another name.")
-        taken[real] = "named for the kept rows too"
+        if path.suffix.lower() not in SUFFIXES or path.is_dir():
+            raise InputError(f"{path}: name a file that ends in one of {', '.join(SUFFIXES)}.")
+    check_targets(targets, files_of_runs([run], targets), called="the data that was scored")
 
 
-def _sort(run: Run, checks: dict[str, Check]) -> tuple[list[_Sorted], list[str]]:
-    items, notes = [score.item for score in run.items], []
-    if (found := find_originals(run.setup, items)) is None:
-        found = list(map(from_record, items)), [Original(i, {"id": i}) for i in run.setup.missing]
-        notes.append(_AS_STORED if any(item.text for item in items) else _NO_TEXTS)
+def _sort(
+    run: Run, originals: Originals, checks: dict[str, Check]
+) -> tuple[list[_Sorted], list[str]]:
+    notes = []
+    if not originals.is_from_manifest:
+        notes.append(_AS_STORED if any(score.item.text for score in run.items) else _NO_TEXTS)
     rows = []
-    for row, score in zip(found[0], run.items, strict=True):
-        if is_replaced(score.item.file("audio")):
+    for row, score in zip(originals.scored, run.items, strict=True):
+        clip = scored_file(row, "audio", score.item.file("audio"))
+        if clip.path and not is_file(clip.path):
+            reasons = {"the clip is missing": "it was deleted or moved after it was scored"}
+        elif is_replaced(clip):
             reasons = {"the clip has changed since it was scored": "score it again"}
         elif score.status != "ok":
             reasons = {"the clip failed": score.status}
         else:
             reasons = {text: why for text, check in checks.items() if (why := check(score))}
         rows.append(_Sorted(row, score.item, reasons))
-    rows += [_Sorted(row, None, {"the clip is missing": "no file was found"}) for row in found[1]]
+    for row in originals.missing:
+        rows.append(_Sorted(row, None, {"the clip is missing": "no file was found"}))
     if (left_out := run.n_items - len(rows)) > 0:
         notes.append(f"Rows that were not part of this run, and are in neither file: {left_out:,}.")
     return rows, notes
-
-
-def _is_metadata(path: Path) -> bool:
-    return path.suffix.lower() == ".csv" and "metadata" in path.stem.lower()
-
-
-def _format(out: Path, run: Run) -> str:
-    """What the name asks for. Two names stand for several formats, and follow a source so named."""
-    source, suffix = Path(run.setup.source), out.suffix.lower()
-
-    def start() -> list[str]:
-        return [*islice(filter(None, map(str.strip, stream_lines(source))), 2), "", ""]
-
-    if suffix == source.suffix.lower() == ".json" and is_file(source):  # NeMo's is JSON Lines
-        first, second, *_ = start()
-        return ".jsonl" if first.endswith("}") and second.startswith("{") else suffix
-    if _is_metadata(out) and _is_metadata(source) and is_file(source):
-        first, *others = start()[0].split("|")  # Coqui's has a header, as an audio folder's has
-        return suffix if not others else ".txt" if header_score([first, *others], ()) else _LIST
-    has_texts = any(score.item.text for score in run.items)
-    return _LIST if suffix == ".txt" or (has_texts and _is_metadata(out)) else suffix
-
-
-def _table(
-    path: Path, rows: Sequence[_Sorted], example: Original, *, why: bool = False
-) -> tuple[list[str], list[dict[str, object]]]:
-    table = list(_cells(path, rows))
-    names = dict.fromkeys(name for cells in table or [example.cells] for name in cells)
-    if why:
-        reason = "reason"
-        while reason in names:
-            reason = f"filter_{reason}"
-        names[reason] = None
-        for cells, row in zip(table, rows, strict=True):
-            cells[reason] = "; ".join(map(": ".join, row.reasons.items()))
-    return list(names), table
-
-
-def _cells(path: Path, rows: Sequence[_Sorted]) -> Iterator[dict[str, object]]:
-    """Each row, with paths that lead from the new file to the audio that was scored."""
-    folder = path.parent
-    is_common_voice = path.suffix.lower() in (".csv", ".tsv", ".xlsx")
-    roots = (folder, folder / "clips")[: 1 + is_common_voice]
-    finder = Finder()
-    resolvers: dict[str, Resolver] = defaultdict(lambda: Resolver(roots, finder))
-    for row, item, _ in rows:
-        cells = dict(row.cells)
-        files = {field: audio for field, audio in row.sources.items() if isinstance(audio, Path)}
-        for field, file in item.files.items() if item else ():
-            listed = files.get(field)
-            if listed and is_file(listed) and not _same(listed, file.path):  # --wav-dir replaced it
-                cells[f"unused_{row.column(field)}"] = _spelt(listed, path)
-            if file.path:
-                files[field] = Path(file.path)
-        if item and item.turns:
-            files.pop("ref_audio", None)  # its first speaker's
-        for field, audio in files.items():
-            written = cells.get(row.column(field))
-            if not (isinstance(written, str) and _same(resolvers[field].resolve(written), audio)):
-                cells[row.column(field)] = _spelt(audio, path)
-        if item and item.take and TAKE not in cells:
-            cells[TAKE] = item.take
-        yield cells
-
-
-def _same(first: Path, second: str | Path) -> bool:
-    return os.path.realpath(first) == os.path.realpath(second)
-
-
-def _spelt(audio: Path, manifest: Path) -> str:
-    """Audio that a manifest embedded is copied out of the cache, which may be emptied."""
-    if audio.parent == cache_dir().absolute() / "audio":
-        copy = manifest.with_name(f"{manifest.stem}_audio") / audio.name
-        with replacing(copy) as partial:
-            shutil.copyfile(audio, partial)
-        audio = copy
-    folder = manifest.parent
-    return audio.relative_to(folder).as_posix() if audio.is_relative_to(folder) else str(audio)
-
-
-def _save_as_list(partial: Path, path: Path, rows: Sequence[_Sorted], source: Path) -> list[str]:
-    table = list(zip((row.row for row in rows), _cells(path, rows), strict=True))
-    clips = [path.parent / as_text(cells.get(row.column("audio"))) for row, cells in table]
-    folders = {clip.parent for clip in clips if names_audio(clip.name)}
-    keeps_lines = _is_metadata(source) or not _is_metadata(path)
-    lines, names_only, notes = [], False, []
-    for (row, cells), clip in zip(table, clips, strict=True):
-        text, spoken, audio = (
-            as_text(cells.get(row.column(field))) for field in ("text", "text_normalized", "audio")
-        )
-        if not text:
-            lines.append([audio])
-        elif row.listed and keeps_lines:
-            names_only = "audio" not in row.listed
-            lines.append([as_text(cells[name]) for name in row.listed])
-        else:  # trainers look for wavs/NAME.wav
-            names_only = len(folders) < 2
-            name = clip.stem if names_audio(audio) else row.id
-            lines.append([name if names_only else audio, text, spoken or text])
-            notes = [f"{path.name} is in LJSpeech's format, which has no room for more columns."]
-    save_list(partial, lines)
-    away = folders - {path.parent / name for name in ("", "wav", "wavs")}
-    if names_only and away:
-        home = os.path.commonpath(list(away))
-        notes.append(f"Its clips are in {home}: give that as --wav-dir to score it.")
-    return notes

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from voxgauge.benchmarks.inputs import files_of_runs, option_files
 from voxgauge.errors import InputError
+from voxgauge.files.guard import RUN_FILES, check_targets
 from voxgauge.metrics.registry import check_tables, named
 from voxgauge.metrics.scoring import score_run
 from voxgauge.options import Readings
 from voxgauge.protocols import Protocol, load_protocol
 from voxgauge.records.imported import is_imported_run, read_imported_run
-from voxgauge.records.results import RESULTS, read_record
+from voxgauge.records.results import RESULTS, Record, read_record, stored_header
 from voxgauge.records.scores import ItemScore, Measured
 from voxgauge.records.setup import Setup
-from voxgauge.report.run_folder import check_folder, default_folder, write_run
+from voxgauge.report.destination import Destination, another_run, check_folder, default_destinations
+from voxgauge.report.run_folder import save_run, write_run
 from voxgauge.run import Run
 from voxgauge.text import Lexicon
 
@@ -35,24 +38,72 @@ def rescore(
     then left as it is, and the result goes to `out_dir`, by default `<folder>_as_<protocol>`.
     """
     folder, other = Path(folder).expanduser(), load_protocol(protocol) if protocol else None
+    folder = folder.parent if folder.name == RESULTS else folder
+    own = Destination.at(folder)  # before the run is read, so that a later change is noticed
     measured: Sequence[Measured | ItemScore]
     if not (folder / RESULTS).exists() and is_imported_run(folder):
         setup, measured = read_imported_run(folder)
     else:
         stored = read_record(folder)
-        setup, measured, folder = stored.setup, stored.items, stored.folder or folder
+        setup, measured = stored.setup, stored.items
     if readings := Lexicon.of(lexicon):
         setup = replace(setup, lexicon=readings.entries)
     if other:
         setup = _under(other, setup, folder)
-        own = folder.resolve()
-        origin = {"source": setup.source, "selection": setup.selection}
-        out_dir = out_dir or default_folder(f"{own.name}_as", other.name, own.parent, origin)
+    inputs = tuple(dict.fromkeys([*setup.inputs, *option_files(lexicon, protocol)]))
+    record = score_run(replace(setup, inputs=inputs), measured)
+
     if out_dir:
-        check_folder(folder := Path(out_dir).expanduser(), ())
-    run = Run.of(replace(score_run(setup, measured), folder=folder))
-    write_run(run, folder, embed_audio)
+        destination = _named_destination(Path(out_dir).expanduser(), folder, record)
+    elif other:
+        place = folder.resolve()
+        candidates = default_destinations(place.parent, f"{place.name}_as_{other.name}")
+        destination = next(one for one in candidates if _may_replace(one.folder, record))
+    else:
+        destination = own
+    check_folder(destination.folder, ())
+    targets = [destination.folder / name for name in RUN_FILES]
+    check_targets(targets, files_of_runs([record], targets), own_run=destination.folder)
+
+    run = Run.of(replace(record, folder=destination.folder))
+    if destination is not own:
+        return save_run(run, destination, embed_audio)
+    write_run(run, own, embed_audio)
     return run
+
+
+def _named_destination(out_dir: Path, source: Path, result: Record) -> Destination:
+    destination = Destination.at(out_dir)
+    if out_dir.exists() and out_dir.samefile(source):
+        raise InputError(
+            f"--out-dir {out_dir} is the run that is being rescored. Choose another folder, "
+            "or leave --out-dir out."
+        )
+    if not _may_replace(out_dir, result):
+        raise another_run(out_dir, f"it is not an earlier result of rescoring {source}")
+    return destination
+
+
+def _may_replace(folder: Path, result: Record) -> bool:
+    """Return whether the folder holds no run, or only an earlier result of the same rescoring."""
+    if stored_header(folder) is None:
+        return not is_imported_run(folder)
+    try:
+        earlier = read_record(folder)
+    except InputError:
+        return False
+    old, new = earlier.setup, result.setup
+    if (old.name, old.protocol_name, old.departures) != (
+        new.name,
+        new.protocol_name,
+        new.departures,
+    ):
+        return False
+    if [s.measurement for s in earlier.items] == [s.measurement for s in result.items]:
+        return True
+    # The run has been scored again since. What was derived from its last version is out of date.
+    is_derived = any(departure.startswith(_LABEL) for departure in old.departures)
+    return is_derived and (old.source, old.selection) == (new.source, new.selection)
 
 
 def _under(other: Protocol, setup: Setup, folder: Path) -> Setup:

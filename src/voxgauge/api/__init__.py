@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from voxgauge.api.outputs import check_comparison_folder
 from voxgauge.api.systems import System, find_systems, has_several_systems
 from voxgauge.benchmarks.loading import Source
 from voxgauge.engine.cache import DiskCache, MemoryCache
@@ -21,7 +22,7 @@ from voxgauge.records.results import stored_header, without_cycle_search
 from voxgauge.records.setup import Setup
 from voxgauge.report.comparison import write_comparison
 from voxgauge.report.progress import silently, someone_is_watching, with_bar
-from voxgauge.report.run_folder import write_run
+from voxgauge.report.run_folder import save_run
 from voxgauge.run import BriefRun, Run
 from voxgauge.stats.comparison import Comparison, compare_runs, named_metric
 from voxgauge.stats.figures import DEFECTIVE
@@ -117,6 +118,7 @@ def compare_systems(
     given = next((at for at, system in enumerate(systems) if system.is_called(baseline)), None)
     names = [system.name for system in systems]
     other = None if baseline is None or given is not None else _open_baseline(baseline, names)
+    check_comparison_folder(options.out_dir, [other, gate.baseline if gate else None])
 
     def check(folder: Path | None, setup: Setup) -> None:
         if primary:
@@ -152,10 +154,10 @@ def _scored(
         for system in systems:
             record = pipeline.run(system.benchmark, system.name, system.missing, check_all)
             source, selection = system.origin["source"], system.origin["selection"]
-            setup = replace(record.setup, source=source, selection=selection)
+            setup = replace(record.setup, source=source, selection=selection, inputs=system.inputs)
             runs.append(Run(setup, record.items, system.folder))
-            if system.folder:
-                write_run(runs[-1], system.folder, options.embed_audio)
+            if system.destination:
+                runs[-1] = save_run(runs[-1], system.destination, options.embed_audio)
     return runs
 
 
@@ -181,6 +183,7 @@ def compare(
     against = None if baseline is None else _find_run(baseline, opened)
     comparison = compare_runs(opened, baseline=against, primary=primary, common=common)
     if out_dir is not None:
+        check_comparison_folder(out_dir, [*opened, against])
         write_comparison(comparison, Path(out_dir).expanduser(), embed_audio=embed_audio)
     return comparison
 

@@ -2,23 +2,32 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from voxgauge.api.outputs import check_comparison_folder
 from voxgauge.api.sources import is_clip, read_source
 from voxgauge.audio.headerless import check_not_raw_pcm
+from voxgauge.benchmarks.inputs import files_of_benchmark, option_files
 from voxgauge.benchmarks.loading import Source
 from voxgauge.errors import InputError
+from voxgauge.files.guard import RUN_FILES, check_targets
 from voxgauge.manifests.clips import find_clips
 from voxgauge.manifests.item import TAKE, Benchmark, Item
 from voxgauge.manifests.table import some
 from voxgauge.metrics.base import checksum
 from voxgauge.options import ScoreOptions, names
 from voxgauge.protocols import Protocol, load_protocol
-from voxgauge.report.run_folder import check_folder, default_folder
+from voxgauge.report.destination import (
+    Destination,
+    RunIdentity,
+    check_folder,
+    default_destination,
+    named_destination,
+)
 
 _TAKE_MARK = re.compile(r"(?i)([\W_]|^)(seed|take|run)?[\W_\d]*$|\d+$")
 
@@ -29,7 +38,18 @@ class System(NamedTuple):
     missing: tuple[Item, ...]
     origin: dict[str, str]  # by default, a run replaces only one with the same
     wav_dir: Path | None = None
-    folder: Path | None = None  # of its run
+    inputs: tuple[str, ...] = ()  # what it is read from, besides its source and its audio
+    destination: Destination | None = None
+
+    @property
+    def folder(self) -> Path | None:
+        """The folder of its run, if it gets one."""
+        return self.destination.folder if self.destination else None
+
+    def files(self) -> Iterator[str | Path]:
+        """Yield every file that it is read from."""
+        yield from files_of_benchmark(self.benchmark)
+        yield from self.inputs
 
     def is_called(self, wanted: object) -> bool:
         """By its name, or by either of its folders."""
@@ -61,21 +81,56 @@ def find_systems(source: Source | None, options: ScoreOptions) -> tuple[Protocol
     if options.takes and len(systems) > 1:
         systems = [_as_takes(systems)]
 
-    out_dir = Path(options.out_dir).expanduser() if options.out_dir else None
     is_on_disk = isinstance(source, str | Path) and not is_clip(source)
     for at, system in enumerate(systems):
-        name, wav_dir, folder = options.name or system.name, system.wav_dir, out_dir
-        if len(systems) > 1 or (folder is None and (wav_dir or is_on_disk)):
-            beside = Path(os.path.abspath(wav_dir)).parent if wav_dir else Path()  # noqa: PTH100 (keeps links)
-            asked = {(item.id, item.text) for item in (*system.benchmark.items, *system.missing)}
-            folder = default_folder(name, protocol.name, out_dir or beside, system.origin, asked)
-        if folder:
-            items = system.benchmark.items
-            check_folder(folder, (item.audio for item in items if isinstance(item.audio, Path)))
+        inputs = (
+            *system.inputs,
+            *option_files(options.lexicon, options.text_file, options.protocol),
+        )
+        system = system._replace(name=options.name or system.name, inputs=inputs)
+        if options.out_dir or system.wav_dir or is_on_disk:
+            destination = _destination(system, protocol, options, is_alone=len(systems) == 1)
+            folder = destination.folder
             if any(str(folder).casefold() == str(s.folder).casefold() for s in systems[:at]):
                 raise InputError(f"Two systems' runs would be written to {folder}. Rename one.")
-        systems[at] = system._replace(name=name, folder=folder)
+            system = system._replace(destination=destination)
+        systems[at] = system
+    _check_outputs(systems, options)
     return protocol, systems
+
+
+def _destination(
+    system: System, protocol: Protocol, options: ScoreOptions, *, is_alone: bool
+) -> Destination:
+    items = system.benchmark.items
+    run = RunIdentity(
+        name=system.name,
+        protocol=protocol.name,
+        source=system.origin["source"],
+        selection=system.origin["selection"],
+        items={(item.id, item.text) for item in (*items, *system.missing)},
+        clips={(item.id, item.take): item.audio for item in items if isinstance(item.audio, Path)},
+        has_wav_dir=system.wav_dir is not None,
+    )
+    if options.out_dir:
+        out_dir = Path(options.out_dir).expanduser()
+        return named_destination(out_dir, run) if is_alone else default_destination(out_dir, run)
+    if system.wav_dir:
+        beside = Path(os.path.abspath(system.wav_dir)).parent  # noqa: PTH100 (keeps links)
+        return default_destination(beside, run)
+    return default_destination(Path(), run)
+
+
+def _check_outputs(systems: Sequence[System], options: ScoreOptions) -> None:
+    """Refuse folders in which the runs or their comparison would replace the user's files."""
+    for system in systems:
+        if folder := system.folder:
+            clips = (item.audio for item in system.benchmark.items)
+            check_folder(folder, (clip for clip in clips if isinstance(clip, Path)))
+            check_targets([folder / name for name in RUN_FILES], system.files(), own_run=folder)
+    if len(systems) > 1:
+        inputs = (file for system in systems for file in system.files())
+        check_comparison_folder(options.out_dir, [], inputs)
 
 
 def _of(source: Source, options: ScoreOptions, protocol: Protocol | None) -> list[System]:
@@ -83,12 +138,13 @@ def _of(source: Source, options: ScoreOptions, protocol: Protocol | None) -> lis
     if options.normalized:
         benchmark = replace(benchmark, normalised_input=True)
     origin, systems = _origin(benchmark, options), []
+    inputs = (str(benchmark.data.resolve()),) if benchmark.data else ()
     folders: dict[str, Path | None] = {Path(benchmark.name).stem: None}
     if options.wav_dirs:
         folders = dict(zip(_names_of(options.wav_dirs), options.wav_dirs, strict=True))
     for name, wav_dir in folders.items():
         found = find_clips(benchmark, wav_dir, allow_missing=options.allow_missing)
-        systems.append(System(name, *found, origin, wav_dir))
+        systems.append(System(name, *found, origin, wav_dir, inputs))
     return systems
 
 
@@ -179,4 +235,7 @@ def _as_takes(takes: Sequence[System]) -> System:
     parent = Path(os.path.commonpath([take.wav_dir.resolve() for take in takes if take.wav_dir]))
     selection = ",".join(filter(None, [first.origin["selection"], *sorted(labels)]))
     origin = first.origin | {"selection": selection}
-    return System(shared or parent.name or "takes", benchmark, missing, origin, first.wav_dir)
+    sources = {path for take in takes for path in (take.origin["source"], *take.inputs)}
+    inputs = tuple(sorted(sources - {origin["source"]}))
+    name = shared or parent.name or "takes"
+    return System(name, benchmark, missing, origin, first.wav_dir, inputs)

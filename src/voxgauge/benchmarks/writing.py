@@ -7,9 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from voxgauge.benchmarks.definition import find_named
+from voxgauge.benchmarks.inputs import files_of_benchmark
 from voxgauge.benchmarks.loading import Source, load_benchmark
 from voxgauge.errors import InputError
 from voxgauge.files import write_atomically
+from voxgauge.files.guard import check_targets
 from voxgauge.manifests import marks
 from voxgauge.manifests.columns import fields_named
 from voxgauge.manifests.item import Benchmark, Item
@@ -68,16 +70,13 @@ def write_manifest(
 
 
 def _check_replaceable(out: Path, benchmark: Benchmark) -> None:
+    check_targets([out], files_of_benchmark(benchmark), called="the benchmark")
     if not is_file(out):
         return
     with out.open("rb") as file:
         start = file.read(2**20)
-    is_source = benchmark.path and out.samefile(benchmark.path)
-    if is_source or (b'":' in start and b'"output_wav"' not in start):
-        raise InputError(
-            f"{out} is part of the benchmark, or other JSON that `manifest` did not write. "
-            "Choose another name."
-        )
+    if start.strip() and b'"output_wav"' not in start:
+        raise InputError(f"{out} is a file that `manifest` did not write. Choose another name.")
 
 
 def _with_output_names(benchmark: Benchmark) -> Iterator[Item]:

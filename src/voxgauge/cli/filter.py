@@ -12,8 +12,8 @@ def filter_rows(run: Path, /, *, require: Several, out: Path, rejected: Path | N
     Args:
         run: A run folder.
         require: Conditions on each row, such as 'wer<0.1' 'mos>3.5' 'defects<=0'.
-        out: The kept rows: .csv, .tsv, .jsonl, .json, .xlsx, .parquet, or LJSpeech's list as
-            metadata.csv or .txt.
+        out: The kept rows: .csv, .tsv, .jsonl, .json, .xlsx, .parquet, or a list without a header
+            as metadata.csv, .txt, .list or .lst. It never replaces a file that the run read.
         rejected: The other rows, each with its reason.
     """
     from voxgauge.filtering import filter_run

@@ -19,7 +19,7 @@ def rescore(
     Args:
         runs: Run folders, ours or a published scorer's.
         protocol: Apply this protocol's text rules and averaging, in a new folder RUN_as_PROTOCOL.
-        out_dir: Write the result here, and leave the run as it is.
+        out_dir: Write the result here, and leave the run as it is. Not another run's folder.
         lexicon: A file of your own readings, in place of the run's.
         embed_audio: Put the audio of this many worst items inside report.html.
     """

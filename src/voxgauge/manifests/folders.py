@@ -10,6 +10,7 @@ from voxgauge.manifests.paths import AUDIO_SUFFIXES, names_audio, stem_of
 from voxgauge.manifests.table import Row, Table, check_row_count, read_lines, some
 
 TEXT_SUFFIXES = (".original.txt", ".txt", ".lab", ".normalized.txt")  # best first
+KALDI_FILES = ("wav.scp", "text", "utt2spk", "utt2lang", "segments")
 _NOT_TEXTS = frozenset({"readme", "license", "licence", "notes", "report", "requirements"})
 
 

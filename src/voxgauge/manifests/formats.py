@@ -6,7 +6,7 @@ from pathlib import Path
 from voxgauge.errors import InputError
 from voxgauge.manifests import delimited, folders, lists, structured
 from voxgauge.manifests.columns import Named
-from voxgauge.manifests.list_columns import Lines
+from voxgauge.manifests.list_columns import Lines, names_by_position
 from voxgauge.manifests.paths import is_file, names_audio
 from voxgauge.manifests.table import Table, check_size, read_lines, some
 from voxgauge.tables import stream_lines
@@ -71,7 +71,8 @@ def read_table(path: Path, named: Named = ()) -> Table:
         return Table(structured.read_json(path, text, named), starts, path)
     if header := delimited.find_header(lines, named):
         rows = delimited.read_delimited(path, lines, header)
-        return Table(rows, roots, path, delimiter=header.delimiter)
+        has_several_columns = header.delimiter in lines[header.position]
+        return Table(rows, roots, path, delimiter=header.delimiter if has_several_columns else "")
     if path.name == "text":
         return folders.read_kaldi(folder / "wav.scp", path)
     fields, delimiter = lists.split_with_delimiter(path, lines)
@@ -84,6 +85,8 @@ def list_start(path: Path, named: Named) -> Lines:
     """The fields of a file's first lines, if it is a list without a header."""
     other_formats = (*_XLSX, *_SAVE_AS_XLSX, ".parquet", ".scp")
     if not is_file(path) or path.suffix.lower() in other_formats or names_audio(path.name):
+        return {}
+    if names_by_position(named):  # The user's word counts for more than a benchmark's layout.
         return {}
     check_size(path.stat().st_size, path)
     lines = list(islice(stream_lines(path), lists.SAMPLE_LINES))

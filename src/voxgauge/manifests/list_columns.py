@@ -15,7 +15,7 @@ from voxgauge.manifests.table import Table
 from voxgauge.text import language_code
 
 Lines = dict[str, list[str]]  # the cells of each line, by its origin
-LANGUAGE_ALIASES = {"jp": "ja", "kr": "ko", "sp": "es"}  # as GPT-SoVITS and its relatives write
+_LANGUAGE_ALIASES = {"jp": "ja", "kr": "ko", "sp": "es"}  # in GPT-SoVITS and its relatives
 
 _Value = TypeVar("_Value")
 _POSITION = re.compile(r"column([1-9][0-9]?)")
@@ -37,6 +37,16 @@ def for_table(named: Named, table: Table) -> Named:
     if not table.listed:
         return named
     return tuple((field, column if _position(column) is None else field) for field, column in named)
+
+
+def names_by_position(named: Named) -> bool:
+    """Return whether the user named any column by its position."""
+    return any(_position(column) is not None for _, column in named)
+
+
+def standard_language(spelling: str) -> str:
+    """Return the usual code for a language as a list spells it."""
+    return _LANGUAGE_ALIASES.get(spelling.lower(), spelling)
 
 
 def _position(column: str) -> int | None:
@@ -185,7 +195,7 @@ def _is_language(cell: str) -> bool:
     if not _LANGUAGE_TAG.fullmatch(cell):
         return False
     try:
-        language_code(LANGUAGE_ALIASES.get(cell.lower(), cell))
+        language_code(standard_language(cell))
     except InputError:
         return False
     return True
@@ -194,7 +204,9 @@ def _is_language(cell: str) -> bool:
 def _could_be_name(cell: str) -> bool:
     if len(cell) > _LONGEST_NAME or len(_EAST_ASIAN.findall(cell)) > _LONGEST_EAST_ASIAN_NAME:
         return False
-    if _ends_as_sentence(cell) or _DECIMAL.fullmatch(cell) or not _NAME_CHARACTERS.fullmatch(cell):
+    if _ends_as_sentence(cell) or _DECIMAL.fullmatch(cell) or names_audio(cell):
+        return False
+    if not _NAME_CHARACTERS.fullmatch(cell):
         return False
     most_words = _MOST_CAPITALISED_NAME_WORDS if cell.istitle() else _MOST_NAME_WORDS
     return len(cell.split()) <= most_words

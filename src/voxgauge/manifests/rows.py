@@ -15,7 +15,7 @@ from voxgauge.manifests.columns import NO_TEXTS, Columns, Named, named_transcrip
 from voxgauge.manifests.embedded import read_audio_value, store_audio
 from voxgauge.manifests.folders import TEXT_SUFFIXES
 from voxgauge.manifests.item import Benchmark, Item
-from voxgauge.manifests.list_columns import LANGUAGE_ALIASES, for_table
+from voxgauge.manifests.list_columns import for_table, standard_language
 from voxgauge.manifests.paths import RAW_BYTE, Finder, Resolver, is_file, parts_of, stem_of
 from voxgauge.manifests.roles import ColumnRoles
 from voxgauge.manifests.table import Row, Table, check_row_count, is_blank, is_missing, some
@@ -132,7 +132,7 @@ class _RowReader:
         found = ((f, self._audio(f, cells)) for f in cells if f.startswith(PROMPT))
         prompts = {field: audio for field, audio in found if audio is not None}
         turns = turns_of(text, [field.removeprefix(PROMPT) for field in prompts])
-        language = self._language(words("lang"))
+        language = standard_language(words("lang")) if self._is_list else words("lang")
         item = Item(
             id=words("id"),
             text=text,
@@ -160,9 +160,6 @@ class _RowReader:
         if language:
             item = _with_region(item, language_tag(language))
         return item, _audio_name(cells.get("audio")) or item.output_wav
-
-    def _language(self, spelling: str) -> str:
-        return LANGUAGE_ALIASES.get(spelling.lower(), spelling) if self._is_list else spelling
 
     def _audio(self, field: str, cells: Mapping[str, object]) -> AudioSource | None:
         value = cells.get(field)

@@ -16,6 +16,7 @@ from voxgauge.manifests.delimited import HEADER_SEARCH_ROWS, header_score, name_
 from voxgauge.manifests.table import Row, check_row_count, check_size, some
 
 PARQUET_BATCH_ROWS = 64  # a row may hold megabytes of audio
+SHARD_PATTERNS = ("*.parquet", "data/*.parquet")  # The first that matches is the data set.
 _MAX_SHEET_COLUMNS = 200
 _SPLIT = re.compile(
     r".+(?=-\d{5}-of-\d{5})|(train|test|validation|valid|val|dev|eval|other)(?![a-z]).*?(?=[-_.]\d+$|-|$)"
@@ -125,7 +126,7 @@ def open_parquet(path: Path) -> Iterator[Any]:
 
 def shards_in(path: Path) -> list[Path]:
     if path.is_dir():
-        return sorted(path.glob("*.parquet")) or sorted(path.glob("data/*.parquet"))
+        return next(filter(None, (sorted(path.glob(pattern)) for pattern in SHARD_PATTERNS)), [])
     return [path] if path.suffix.lower() == ".parquet" else []
 
 

@@ -126,6 +126,7 @@ class Setup:
     n_items: int  # in the whole benchmark, scored or not
     source: str = ""  # the manifest's path
     selection: str = ""  # what chose these items from it, if anything
+    inputs: tuple[str, ...] = ()  # other files that it was read from, such as a lexicon
     device: str = ""
     lexicon: dict[str, list[str]] = field(default_factory=dict)
     human: bool = False

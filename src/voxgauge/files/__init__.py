@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -38,10 +38,21 @@ def write_atomically(path: Path, text: str | Iterable[str]) -> None:
     write_together({path: text})
 
 
-def write_together(files: Mapping[Path, str | Iterable[str]]) -> None:
-    """Replace the files in order, and none until all are written."""
-    with ExitStack() as stack:
+def write_together(
+    files: Mapping[Path, str | Iterable[str]],
+    while_replacing: AbstractContextManager[object] | None = None,
+) -> None:
+    """Replace the files in order, and none until all are written.
+
+    `while_replacing` is entered when all are written, and left when all have been replaced.
+    """
+    with ExitStack() as outer, ExitStack() as stack:
         for path, text in reversed(list(files.items())):
             partial = stack.enter_context(replacing(path))
             with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
                 file.writelines([text] if isinstance(text, str) else text)
+                # This is the slow step on a busy disk, so it must come before any lock is taken.
+                file.flush()
+                os.fsync(file.fileno())
+        if while_replacing:
+            outer.enter_context(while_replacing)
