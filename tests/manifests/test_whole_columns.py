@@ -53,6 +53,7 @@ def test_speakers_of_ids_and_of_repeated_or_short_texts(read, rows):
     "rows",
     [
         [("Hello", "Hello")],
+        [("3:30", "three thirty"), ("1999", "nineteen ninety-nine")],
         [("Dr. Smith", "Doctor Smith")],
         [("Call 5551234", "Call five five five one two three four")],
         [("今天3点", "今天三点"), ("$5", "five dollars")],
@@ -96,7 +97,7 @@ def test_a_column_that_the_list_lacks_is_refused(read):
     ],
 )
 def test_one_odd_line_is_named_and_changes_no_other(read, lines):
-    with pytest.raises(InputError, match="row 2: this line has"):
+    with pytest.raises(InputError, match="row 2: most lines have"):
         read(*lines)
 
 

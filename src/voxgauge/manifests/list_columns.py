@@ -72,7 +72,7 @@ def name_columns(path: Path, lines: Lines, named: Named) -> tuple[str, ...]:
         if width == 2:
             names = ("text",)
         elif width == 3:
-            names = _text_and_speaker(rows, has_paths=first == "audio")
+            names = _second_and_third(rows, has_paths=first == "audio")
         elif width == 4 and _has_speaker_and_language(rows):
             names = ("voice_id", "lang", "text")
     if names is None or _text_comes_first(rows):
@@ -98,7 +98,7 @@ def _check_same_width(lines: Lines) -> None:
     for origin, cells in lines.items():
         if len(cells) != usual:
             raise InputError(
-                f"{origin}: this line has {len(cells)} columns, and most lines have {usual}. "
+                f"{origin}: most lines have {usual} columns, but this line has {len(cells)}. "
                 "Remove a title or a stray separator, or add a header that names the columns."
             )
 
@@ -131,7 +131,8 @@ def _has_text_and_its_reading(rows: Sequence[Sequence[str]]) -> bool:
         return False  # One value goes with many others, as a speaker does.
     # A text such as "$5" has no word to compare, so it decides nothing.
     comparable = [pair for pair in pairs if pair[0] == pair[1] or _WORD.search(pair[0])]
-    return _most(comparable, lambda pair: _is_reading_of(*pair))
+    n_alike = sum(_is_reading_of(*pair) for pair in comparable)
+    return n_alike > 0 and 2 * n_alike >= len(comparable)
 
 
 def _is_reading_of(text: str, reading: str) -> bool:
@@ -141,21 +142,29 @@ def _is_reading_of(text: str, reading: str) -> bool:
     if fuzz.ratio(" ".join(words), " ".join(read)) >= _SAME_TEXT_RATIO:
         return True
     # A number becomes many words, so only the words around it are looked for.
-    has_number = any(map(str.isdigit, text)) and not _is_identifier(text)
+    has_number = _has_digit(text) and not _is_identifier(text)
     return has_number and 2 * len(set(words) & set(read)) >= len(set(words))
 
 
-def _text_and_speaker(rows: Sequence[Sequence[str]], *, has_paths: bool) -> tuple[str, str] | None:
+def _second_and_third(rows: Sequence[Sequence[str]], *, has_paths: bool) -> tuple[str, str] | None:
     second, third = [cells[1] for cells in rows], [cells[2] for cells in rows]
     if all(map(_DECIMAL.fullmatch, third)) and _most(second, _WORD.search):
         return ("text", "column3")  # It is a duration or a score.
-    if not has_paths and all(map(str.isdigit, second)) and len(set(second)) == len(second):
-        return None  # In `1999|nineteen ninety-nine`, the number is the text.
+    if not has_paths and _may_be_numbers_and_readings(second, third):
+        # In `u1|1999|nineteen ninety-nine`, 1999 could be a speaker. $5 and 3:30 could not.
+        has_symbols = not all(_could_be_name(cell) or _DECIMAL.fullmatch(cell) for cell in second)
+        return ("text", "text_normalized") if has_symbols else None
     if _are_speakers(second, beside=third):
         return ("voice_id", "text")
     if _are_speakers(third, beside=second):
         return ("text", "voice_id")
     return None
+
+
+def _may_be_numbers_and_readings(second: Sequence[str], third: Sequence[str]) -> bool:
+    varies = 2 * len(set(second)) > len(second) and 2 * len(set(third)) > len(third)
+    has_numbers = _most(second, _has_digit) and not _most(third, _has_digit)
+    return varies and has_numbers and not _most(third, _ends_as_sentence)
 
 
 def _are_speakers(names: Sequence[str], beside: Sequence[str]) -> bool:
@@ -222,7 +231,11 @@ def _ends_as_sentence(cell: str) -> bool:
 
 def _is_identifier(cell: str) -> bool:
     """Return whether this is an id such as 12, p225 or spk_1."""
-    return bool(re.fullmatch(r"[\w-]+", cell, re.ASCII)) and any(map(str.isdigit, cell))
+    return bool(re.fullmatch(r"[\w-]+", cell, re.ASCII)) and _has_digit(cell)
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
 
 
 def _most(values: Sequence[_Value], test: Callable[[_Value], object]) -> bool:
