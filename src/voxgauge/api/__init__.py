@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from voxgauge.api.outputs import check_comparison_folder
 from voxgauge.api.systems import System, find_systems, has_several_systems
 from voxgauge.benchmarks.loading import Source
 from voxgauge.engine.cache import DiskCache, MemoryCache
@@ -23,7 +24,7 @@ from voxgauge.records.results import stored_header, without_cycle_search
 from voxgauge.records.setup import Setup
 from voxgauge.report.comparison import write_comparison
 from voxgauge.report.progress import silently, someone_is_watching, with_bar
-from voxgauge.report.run_folder import write_run
+from voxgauge.report.run_folder import save_run
 from voxgauge.run import BriefRun, Run
 from voxgauge.stats.comparison import Comparison, compare_runs
 from voxgauge.stats.severe import SevereRule
@@ -35,6 +36,7 @@ def score(
     wav_dir: Folders = None,
     takes: bool = False,
     text: str | None = None,
+    text_file: str | Path | None = None,
     ref_audio: str | Path | None = None,
     out_dir: str | Path | None = None,
     name: str | None = None,
@@ -118,6 +120,7 @@ def compare_systems(
     given = next((at for at, system in enumerate(systems) if system.is_called(baseline)), None)
     called = [system.name for system in systems]
     other = None if baseline is None or given is not None else _open_baseline(baseline, called)
+    check_comparison_folder(options.out_dir, [other, gate.baseline if gate else None])
 
     def check(folder: Path | None, setup: Setup) -> None:
         if primary:
@@ -159,10 +162,10 @@ def _scored(
         for system in systems:
             record = pipeline.run(system.benchmark, system.name, system.missing, check_all)
             source, selection = system.origin["source"], system.origin["selection"]
-            setup = replace(record.setup, source=source, selection=selection)
+            setup = replace(record.setup, source=source, selection=selection, inputs=system.inputs)
             runs.append(Run(setup, record.items, system.folder))
-            if system.folder:
-                write_run(runs[-1], system.folder, options.embed_audio)
+            if system.destination:
+                runs[-1] = save_run(runs[-1], system.destination, options.embed_audio)
     return runs
 
 
@@ -200,6 +203,7 @@ def compare(
         severe_rule=SevereRule.of(severe_wer, severe_defects, severe_excess),
     )
     if out_dir is not None:
+        check_comparison_folder(out_dir, [*opened, against])
         write_comparison(comparison, Path(out_dir).expanduser(), embed_audio=embed_audio)
     return comparison
 

@@ -97,7 +97,7 @@ def score(
         options = replace(options, wav_dir=[*options.wav_dir, *more_wav_dirs])
     if benchmark is None:
         benchmark, options = _after_a_list(options)
-    names_more = options.data or options.protocol or options.text
+    names_more = options.data or options.protocol or options.text or options.text_file
     if benchmark is None and options.wav_dirs and not names_more:
         is_bare = options.ref_audio is not None or needs_only_clips(options)
     source = None if is_bare else benchmark or _by_default(options)
@@ -133,7 +133,7 @@ def _by_default(options: ScoreOptions) -> str:
     """The benchmark to score when none is named."""
     from voxgauge.benchmarks import DEFAULT
 
-    is_own = options.text is not None or options.ref_audio is not None
+    is_own = (options.text, options.text_file, options.ref_audio) != (None, None, None)
     if is_own or options.wav_dir is None:
         example = "clip.wav --text 'Good morning.'" if is_own else "items.csv"
         raise InputError(f"Say what to score, for example: voxgauge score {example}")

@@ -75,6 +75,8 @@ def follow_move(
         source, there = Path(setup.source), Path(moved(setup.source))
         if there.exists() and (not source.exists() or filecmp.cmp(source, there, shallow=False)):
             setup = replace(setup, source=str(there))
+    followed = filter(os.path.exists, map(moved, setup.inputs))
+    setup = replace(setup, inputs=tuple(dict.fromkeys([*setup.inputs, *followed])))
     return setup, tuple(
         replace(s, item=replace(s.item, files={c: follow(f) for c, f in s.item.files.items()}))
         for s in scores
