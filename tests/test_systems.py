@@ -238,7 +238,7 @@ def test_a_shell_pattern_gives_several_folders(demo_copy, cli):
 def test_a_defect_rate_of_fewer_flags_says_which(demo_copy, cli):
     cli("score", "items.csv", "--wav-dir", "good", *SILENCE)
     cli("score", "items.csv", "--wav-dir", "faulty", "--metrics", "silence,signal")
-    assert "The defect rate counts only " in cli("compare", "good_quick", "faulty_quick").out
+    assert "The defect rate leaves out clicks, " in cli("compare", "good_quick", "faulty_quick").out
 
 
 def test_what_a_benchmark_lacks_is_named_once(demo_copy, cli):

@@ -13,6 +13,7 @@ from voxgauge.metrics.defects.speech import Speech, speech_defects
 from voxgauge.metrics.similarity import Similarity
 from voxgauge.metrics.similarity.voices import VoiceMatch, VoiceScale
 from voxgauge.metrics.wer import Wer, WerEvidence
+from voxgauge.protocols.thresholds import DefectThresholds
 from voxgauge.records.scores import ItemInfo, Measured, Measurement, Word
 from voxgauge.records.setup import Spread
 from voxgauge.transcription.types import ForeignSpeech, Transcription
@@ -373,7 +374,14 @@ def test_work_and_memory_grow_linearly_with_the_text_and_the_prompt(operation_at
             kind = operation_at(i)
             steps.append(Step(kind, word * (kind != "insertion"), word * (kind != "deletion"), i))
         text = " ".join(step.expected for step in steps)
-        speech = Speech(steps, Transcription(), text, "In 1932 " + " ".join(words[n_words:]), "en")
+        speech = Speech(
+            steps,
+            Transcription(),
+            text,
+            "In 1932 " + " ".join(words[n_words:]),
+            "en",
+            DefectThresholds(),
+        )
         found = []
         spent = work_and_memory(lambda: found.extend(speech_defects(speech, CLEAN)))
         assert expected in [defect.name for defect in found]

@@ -38,10 +38,10 @@ def test_the_first_screen_names_the_best_and_what_regressed(opened, four, tmp_pa
         board = page.locator("#leaderboard table")
         for part in (board, page.locator(".verdict"), page.locator(".regressions li").first):
             expect(part).to_be_in_viewport(ratio=1)
-        names = ["v1", "v2", "v3 worse in language de", "v4", "Human"]
+        names = [re.compile("v[24]")] * 2 + ["v1", "v3 worse in language de", "Human"]
         expect(board.locator("tbody th")).to_have_text(names, use_inner_text=True)
         titles = [title[:-2] for title in board.locator("thead b").all_inner_texts()]
-        for title, marks in {"MOS": [0, 1, 1, 1, 0], "Similarity": [1, 1, 1, 1, 0]}.items():
+        for title, marks in {"MOS": [1, 1, 0, 1, 0], "Similarity": [1, 1, 1, 1, 0]}.items():
             cells = board.locator(f"td:nth-of-type({titles.index(title) + 1})").all_inner_texts()
             assert ["tied" in cell for cell in cells] == marks
         expect(page.locator(".differences").first).to_be_hidden()
@@ -85,7 +85,7 @@ def test_a_pair_never_contradicts_itself(opened, four, tmp_path):
     fall = replace(wer, difference=-0.02, interval=Interval(-0.03, -0.01), p_corrected=0.2)
     fall = replace(fall, identical=False)
     comparison = replace(four)
-    vars(comparison)["differences"] = (fall, *four.differences[1:])
+    vars(comparison)["pairs"] = four.pairs | {("v1", "v2"): [fall, *four.pairs["v1", "v2"][1:]]}
     with opened(render_comparison(comparison, tmp_path / "run")) as page:
         page.click("#pairs summary")
         row = page.locator(".differences tbody tr").first

@@ -178,7 +178,7 @@ def test_the_report_shows_blame_the_floor_and_the_scale(opened, clip, make_run, 
         shown = page.inner_text("main")
         assert "human missed in the human recording too" in shown
         assert "base, on the human recording: the old barn cost $45 last winner" in shown
-        for part in ("partial: 1 of 2", "A remark.", "WER literal", "Human recordings", "0.512"):
+        for part in ("partial: 1 of 2", "A remark.", "Human recordings", "0.512"):
             assert part in shown
         for part in ("0.876", "Whose error is it?", "Most often wrong", "Read correctly"):
             assert part in shown

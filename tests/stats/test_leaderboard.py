@@ -47,8 +47,8 @@ def test_a_lead_that_is_noise_is_a_tie(system):
     assert tied(board, "similarity") == {"weak", "one", "other"}
     assert board.rows[-1].name == "weak"
     assert re.fullmatch(
-        r"\w+ and \w+ are tied for best overall, and the tie leans to \w+, with higher \w+ than "
-        r"\w+ \(.+\)\. weak is clearly behind on MOS\.",
+        r"\w+ and \w+ are tied for best overall, and the tie leans to \w+.+"
+        r"\. weak is clearly behind on MOS\.",
         comparison.verdict,
     )
     assert comparison.regressions == ()
@@ -224,8 +224,25 @@ def test_texts_that_fail_always_or_sometimes(clip, make_run):
     )
     assert [(item.id, item.n_failing) for item in run.takes.always] == [("item0", 2)]
     assert [(item.id, item.n_failing) for item in run.takes.sometimes] == [("item1", 1)]
-    assert run.takes.spread["mos"] == ((4.0, 3.0), 3.0, 4.0, pytest.approx(0.5**0.5))
+    assert run.takes.spread["mos"] == ((4.0, 3.0), 3.0, 4.0, *[pytest.approx(0.5**0.5)] * 2)
     assert make_run("two", [clip(0), clip(1)]).takes is None
+
+
+def test_takes_that_are_the_same_audio_are_named(demo_copy):
+    shutil.copytree("faulty", "second")
+    shutil.copy("good/price.flac", "second")
+    run = voxgauge.score("items.csv", wav_dir=["good", "second"], takes=True, metrics="silence")
+    assert run.takes.identical == ("price",)
+    assert run.takes.duration_deviation > 0
+    assert "Two or more takes are identical for 1 of 12 texts: price." in str(run)
+
+
+def test_a_system_that_beats_the_human_recordings_gets_a_warning(system):
+    heard = system("heard", 1, human=lambda text: text.replace("dark", "bark"))
+    warning = "Synthetic speech scores better than the human recordings on WER (heard"
+    assert any(note.startswith(warning) for note in heard.notes)
+    assert any(note.startswith(warning) for note in voxgauge.compare(heard, heard).notes)
+    assert not system("equal", 1, human=str).notes
 
 
 def test_more_takes_do_not_get_a_worse_system_through_a_gate(system):

@@ -153,7 +153,7 @@ def _show_systems(comparison: "Comparison", options: ScoreOptions, checks: "Gate
     write_comparison(comparison, folder, embed_audio=options.embed_audio)
     show_comparison(comparison, folder)
     runs = comparison.compared[-len(options.wav_dirs) :]  # without a baseline from elsewhere
-    for note in dict.fromkeys(note for run in runs for note in run.notes):
+    for note in dict.fromkeys(note for run in runs for note in run.setup.notes):
         tell(note)
     tell(f"Runs: {' '.join(str(run.folder) for run in runs)}")
     for run in runs if checks.requirements or checks.baseline else ():

@@ -68,6 +68,8 @@ def takes_json(takes: Takes, columns: Sequence[Column]) -> dict[str, Any]:
         "names": takes.names,
         "n_items": takes.n_items,
         "spread": {headings.get(name, name): s._asdict() for name, s in takes.spread.items()},
+        "duration_deviation": takes.duration_deviation,
+        "identical": takes.identical,
         "always": [item._asdict() for item in takes.always],
         "sometimes": [item._asdict() for item in takes.sometimes],
     }

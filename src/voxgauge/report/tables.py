@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 from voxgauge.records.setup import Column
 from voxgauge.report.terminal import Table
-from voxgauge.report.wording import gap, p_value, signed, signed_interval, takes_lines, verdict
+from voxgauge.report.wording import (
+    gap,
+    p_value,
+    signed,
+    signed_interval,
+    take_differences,
+    takes_lines,
+    verdict,
+)
 from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.differences import Difference
 from voxgauge.stats.figures import failure_count
@@ -93,6 +101,7 @@ def remarks(comparison: Comparison) -> Iterator[str]:
         spread, *_ = takes_lines(takes, comparison.metrics[:1])
         failing = f"{len(takes.always):,} always, {len(takes.sometimes):,} sometimes"
         yield f"{name}: {spread} Texts that fail: {failing}."
+        yield from (f"{name}: {line}" for line in take_differences(takes, comparison.metrics[:1]))
     yield from comparison.notes
 
 

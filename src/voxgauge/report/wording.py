@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from voxgauge.records.setup import Column
 from voxgauge.stats.differences import Difference
@@ -126,6 +126,25 @@ def where_it_breaks(run: Results) -> str:
     return f"Breaks on {len(failing)} of {len(groups)} subsets: {in_words(listed, 2 * _LISTED)}."
 
 
+def take_differences(takes: Takes, columns: Sequence[Column]) -> Iterator[str]:
+    """Say how much the takes of one text differ, and for which texts they are the same."""
+    deviations = [
+        f"{column.format(spread.per_item)} in {mid_sentence(column.title)}"
+        for column in columns
+        if (spread := takes.spread.get(column.name)) and spread.per_item is not None
+    ]
+    if takes.duration_deviation is not None:
+        deviations.insert(0, f"{takes.duration_deviation:.2f} s in duration")
+    if deviations:
+        yield f"The takes of one text differ by {in_words(deviations)} (standard deviations)."
+    if takes.identical:
+        share = f"{len(takes.identical):,} of {counted(takes.n_items, 'text')}"
+        yield (
+            f"Two or more takes are identical for {share}: {in_words(takes.identical, _LISTED)}. "
+            "Check that each take has its own seed."
+        )
+
+
 def takes_lines(takes: Takes, columns: Sequence[Column]) -> list[str]:
     """The spread of these columns between takes, then the texts that fail."""
 
@@ -141,6 +160,7 @@ def takes_lines(takes: Takes, columns: Sequence[Column]) -> list[str]:
     ]
     return [
         f"Over {len(takes.names)} takes, {', '.join(ranges) or 'no figure repeats'}.",
+        *take_differences(takes, columns),
         f"Fail in every take: {listed(takes.always)}.",
         f"Fail in some takes: {listed(takes.sometimes)}.",
     ]

@@ -23,6 +23,7 @@ from voxgauge.stats.differences import (
 )
 from voxgauge.stats.figures import Series, failed, figures, is_defective
 from voxgauge.stats.groups import Group, Regression, find_regressions, peers_of, tested_groups
+from voxgauge.stats.human import beats_the_human, human_warnings
 from voxgauge.stats.intervals import ALPHA, MIN_TEXTS, POWER, Clusters, Labels, Mask, clusters_of
 from voxgauge.stats.leaderboard import HUMAN_ROW, Board, Cell, Row, cell_of, ranked
 from voxgauge.stats.results import Results
@@ -201,6 +202,16 @@ class Comparison:
             labelled = [name for name, run in runs.items() if label in run.labels]
             whose = "Every run" if len(labelled) == len(runs) > 2 else in_words(labelled)
             yield f"{whose}: {label}"
+        if human := self.leaderboard.human:
+            yield from human_warnings(
+                (row.name, column)
+                for column in self.metrics
+                for row in self.leaderboard.rows
+                if column.name in human.cells
+                and beats_the_human(
+                    column, row.cells[column.name].value, human.cells[column.name].value
+                )
+            )
         yield from filter(None, [few_texts_note(self.n_texts)])
         if self.n_texts < MIN_TEXTS:
             yield f"There are no intervals, with fewer than {MIN_TEXTS} different texts."

@@ -9,6 +9,7 @@ from voxgauge.records.choices import find_column
 from voxgauge.records.results import Record
 from voxgauge.records.setup import Column
 from voxgauge.stats.figures import Series
+from voxgauge.stats.human import beats_the_human, human_warnings
 from voxgauge.stats.summary import Summary, summarise
 from voxgauge.stats.takes import Takes, takes_of
 
@@ -50,7 +51,15 @@ class Results(Record):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self.setup.notes
+        if not self.setup.human:
+            return self.setup.notes
+        overall, by_name = self.summary.overall, {column.name: column for column in self.columns}
+        wins = []
+        for name, own in overall.on_same_items.items():
+            column = by_name[by_name[name].beside]
+            if beats_the_human(column, own.value, overall.figures[name].value):
+                wins.append((self.name, column))
+        return (*self.setup.notes, *human_warnings(wins))
 
     @property
     def published(self) -> dict[str, dict[str, float]]:

@@ -1,7 +1,7 @@
 """Repeated syntheses of one item: which clips belong together, and how far they vary."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,7 +21,8 @@ class TakeSpread(NamedTuple):
     values: tuple[float | None, ...]
     low: float
     high: float
-    deviation: float  # the standard deviation
+    deviation: float  # the standard deviation of those values
+    per_item: float | None  # that between the takes of one item, on average over the items
 
 
 class Failing(NamedTuple):
@@ -41,6 +42,8 @@ class Takes:
     spread: dict[str, TakeSpread]  # by column
     always: tuple[Failing, ...]
     sometimes: tuple[Failing, ...]
+    identical: tuple[str, ...]  # the ids of the items that have the same audio in two takes
+    duration_deviation: float | None  # in seconds, between the takes of one item
 
 
 def takes_of(scores: Sequence[ItemScore], columns: Sequence[Column]) -> Takes | None:
@@ -60,7 +63,10 @@ def takes_of(scores: Sequence[ItemScore], columns: Sequence[Column]) -> Takes | 
         values = tuple(series.select(np.array(rows)).value() for rows in by_take.values())
         if len(known := [value for value in values if value is not None]) > 1:
             deviation = float(np.std(known, ddof=1))
-            spread[column.name] = TakeSpread(values, min(known), max(known), deviation)
+            per_item = _usual_deviation(
+                [take.values.get(column.name) for take in takes] for takes in items.values()
+            )
+            spread[column.name] = TakeSpread(values, min(known), max(known), deviation, per_item)
     failing = sorted(
         filter(None, (_failing(takes) for takes in items.values())),
         key=lambda item: (-item.n_failing, item.causes == (WRONG_WORDS,), item.id),
@@ -71,7 +77,25 @@ def takes_of(scores: Sequence[ItemScore], columns: Sequence[Column]) -> Takes | 
         spread=spread,
         always=tuple(item for item in failing if item.n_failing == item.n_takes),
         sometimes=tuple(item for item in failing if item.n_failing < item.n_takes),
+        identical=tuple(takes[0].item.id for takes in items.values() if _has_a_copy(takes)),
+        duration_deviation=_usual_deviation(
+            [take.measurement.duration for take in takes if take.status == "ok"]
+            for takes in items.values()
+        ),
     )
+
+
+def _usual_deviation(groups: Iterable[Sequence[float | None]]) -> float | None:
+    """Return the root of the mean variance within the groups that have two values or more."""
+    known = ([value for value in group if value is not None] for group in groups)
+    variances = [np.var(values, ddof=1) for values in known if len(values) > 1]
+    return float(np.sqrt(np.mean(variances))) if variances else None
+
+
+def _has_a_copy(takes: Sequence[ItemScore]) -> bool:
+    """Whether two takes have the same length and waveform, even if their files differ."""
+    heard = [take.measurement for take in takes if take.measurement.envelope]
+    return len({(clip.duration, clip.envelope, clip.silences) for clip in heard}) < len(heard)
 
 
 def _failing(takes: Sequence[ItemScore]) -> Failing | None:

@@ -64,7 +64,7 @@ def pronunciations_of(text: str, lang: str) -> list[Pronunciation]:
 @lru_cache(maxsize=16)
 def parse_text(text: str, lang: str) -> ParsedText:
     """Find the markup of a text that a synthesiser was given."""
-    lang = language_code(lang)
+    lang = language_code(lang) if lang else ""  # an item needs no language for its pauses
     if not _may_have_markup(text, lang):
         return ParsedText(text)
     directives, brackets = _find_directives(text, lang)
