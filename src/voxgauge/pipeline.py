@@ -79,7 +79,8 @@ class Pipeline:
             takes = [session.take(item, required) for item in plan.items]
             session.check_references(takes, sorted(required))
             with needs.named_after(RunError):
-                for metric in metrics:
+                for place, metric in enumerate(metrics):
+                    metric.earlier = {other.name: other for other in metrics[:place]}
                     metric.prepare(plan)
             setup = self._describe(benchmark, name, missing, plan, metrics)
             planned, _ = described(setup)

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from pydantic import TypeAdapter
 
-from voxgauge.engine.probes import Probe
+from voxgauge.engine.probes import Probe, Request
 from voxgauge.engine.session import Ask, Take
 from voxgauge.engine.workshop import Workshop
 from voxgauge.manifests.item import Item
@@ -20,7 +20,6 @@ from voxgauge.protocols.schema import Protocol, Section
 from voxgauge.records.scores import ItemInfo, Measurement, Scores
 from voxgauge.records.setup import Column, MetricSetup, ModelUsed, Spread
 from voxgauge.text import Lexicon
-from voxgauge.transcription import Transcription
 
 
 @dataclass
@@ -34,8 +33,18 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     departures: list[str] = field(default_factory=list)  # from the protocol's own evaluation
     other_models: list[str] = field(default_factory=list)  # than the protocol's
-    # What the recognisers have heard so far, so that each metric that asks gets the same answer.
-    transcriptions: dict[Hashable, Transcription] = field(default_factory=dict)
+    _answers: dict[Hashable, Any] = field(default_factory=dict)
+
+    def ask_once(self, probe: Probe, requests: Sequence[Request | None], ask: Ask) -> list[Any]:
+        """Ask a probe that several metrics share. Even with no cache, it sees each request once."""
+        identity = probe.identity
+        keys = [
+            (identity, r.clip.digest, r.lang, r.text, r.parts) if r and r.clip else None
+            for r in requests
+        ]
+        new = {key: r for key, r in zip(keys, requests, strict=True) if key not in self._answers}
+        self._answers.update(zip(new, ask(probe, new.values()), strict=True))
+        return [self._answers[key] for key in keys]
 
 
 class Context(NamedTuple):
@@ -58,6 +67,7 @@ class Extras(NamedTuple):
     cells: Sequence[str] = ()  # keys of `values` or `details`, for `per_sample.csv`
     summary: Mapping[str, Any] = {}  # keys of `summary.json`
     scales: Mapping[str, dict[str, Spread]] = {}  # by column: what other audio scores on it
+    replaces: Sequence[str] = ()  # other metrics' columns, which beside this one only describe
 
 
 class Metric(ABC):
@@ -66,8 +76,8 @@ class Metric(ABC):
     # What it reads.
     needs: ClassVar[Collection[str]] = ("audio",)  # of "audio" and "text"
     references: Sequence[str] = ()  # a clip is compared with the first such column that items fill
-    requires: Sequence[str] = ()  # metrics that are measured whenever this one is
-    uses: Sequence[str] = ()  # metrics whose evidence it reads, if the run has them
+    requires: Sequence[str] = ()  # metrics whose evidence it needs; they are measured with it
+    uses: Sequence[str] = ()  # metrics whose evidence or scores it reads, if the run has them
     rank: ClassVar[int] = 50  # metrics are measured, scored and shown in this order
     probes: Sequence[Probe] = ()  # those that `measure` asks; they are part of its signature
 
@@ -86,7 +96,7 @@ class Metric(ABC):
         self.protocol, self.lexicon = protocol, lexicon
         self.settings: Any = protocol.table(setup.name, self.Settings)
         self.run_info: Any = adapter_for(self.RunInfo).validate_python(setup.run_info)
-        self.earlier: dict[str, Metric] = {}  # the run's metrics before this one, while it scores
+        self.earlier: dict[str, Metric] = {}  # the run's metrics that come before this one
 
     @abstractmethod
     def columns(self) -> Sequence[Column]:

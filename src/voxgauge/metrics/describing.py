@@ -40,6 +40,7 @@ def described(setup: Setup) -> tuple[Setup, list[Metric]]:
             cells=tuple(extras.cells),
             flags=dict(metric.flags),
             scales=dict(extras.scales),
+            replaces=tuple(extras.replaces),
         )
         metrics.append(metric)
     check_names(metrics)

@@ -1,4 +1,4 @@
-"""Naturalness: the mean opinion score that a model predicts."""
+"""The mean opinion score that a model predicts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar
@@ -29,7 +29,7 @@ class Mos(ModelMetric):
     class Settings(Section):
         model: str = "distill-mos"
         column: Identifier = "mos"
-        title: str = "MOS"
+        title: str = "Predicted MOS"
 
     def columns(self) -> list[Column]:
         column = Column(
@@ -39,6 +39,7 @@ class Mos(ModelMetric):
             limits=(1, 5),
             headline=True,
             smallest_difference=0.05,
+            weight=1.0,
             heading=self.settings.column,
             about="A model's prediction of the mean opinion score, from 1 to 5. Nobody listened.",
         )

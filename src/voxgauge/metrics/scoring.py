@@ -10,6 +10,7 @@ from voxgauge.metrics.base import Context, Metric, adapter_for
 from voxgauge.metrics.describing import described
 from voxgauge.metrics.manifest_column import ManifestColumn
 from voxgauge.metrics.registry import built_in
+from voxgauge.metrics.reward import reward_of
 from voxgauge.metrics.subsets import with_mean_of_subsets
 from voxgauge.records.aggregates import custom_figure
 from voxgauge.records.results import Record
@@ -48,7 +49,13 @@ def score_run(
         rules = setup.metrics, setup.protocol, setup.lexicon
         all_scores = remembered(score_item, cast(list[Measured], measured), rules, cache)
     items = tuple(
-        ItemScore(item=one.item, measurement=one.measurement, human=one.human, **_parts(scores))
+        ItemScore(
+            item=one.item,
+            measurement=one.measurement,
+            human=one.human,
+            reward=reward_of(scores, one.measurement),
+            **_parts(scores),
+        )
         for one, scores in zip(measured, all_scores, strict=True)
     )
     setup = replace(setup, metrics=tuple(_with_custom_figures(m, items) for m in setup.metrics))

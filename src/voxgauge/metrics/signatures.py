@@ -28,7 +28,10 @@ def scored_with(metric: Metric, earlier: Mapping[str, MetricSetup]) -> dict[str,
     `earlier` holds the run's metrics that come before this one.
     """
     fields = metric.scoring_signature() | {"score": f"v{metric.version}"}
-    for name in (*metric.requires, *metric.uses):
+    for name in metric.requires:  # It reads their evidence, however they score it.
+        if name in earlier:
+            fields[FROM + name] = checksum(str(sorted(earlier[name].measured_with.items())))
+    for name in metric.uses:
         if name in earlier:
             fields[FROM + name] = checksum(str(earlier[name]))
     return fields

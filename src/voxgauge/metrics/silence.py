@@ -36,6 +36,9 @@ class ExcessSilence(Metric):
             (0, None),
             worst=_SILENT_SENTENCE,
             headline=True,
+            # Listeners do not mind padding or natural pauses. In ZeroBench it is part of the result.
+            role="quality" if self.settings.detector == "energy" else "description",
+            weight=0.0,
             smallest_difference=0.05,
             about="The silence beyond 0.1 s at each end of a clip, and beyond 0.3 s in each pause.",
         )

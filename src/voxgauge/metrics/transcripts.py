@@ -1,6 +1,6 @@
 """The base class of the metrics that read what a recogniser heard."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
@@ -41,8 +41,7 @@ class TranscriptMetric(ModelMetric):
         return {name: ", ".join(used) if all(used) else "" for name, used in users.items()}
 
     def model_names(self, plan: Plan) -> list[str]:
-        by_language = sorted(self.recognisers_by_language(plan).items())
-        return names([name for _, used in by_language for name in used])
+        return _in_order(self.recognisers_by_language(plan))
 
     def is_transcribed(self, item: Item, method: Method) -> bool:
         """Whether this metric needs a recogniser for the item."""
@@ -69,14 +68,21 @@ class TranscriptMetric(ModelMetric):
         return by_language
 
     def prepare(self, plan: Plan) -> None:
-        settings, by_language = self._shared_settings(), self.recognisers_by_language(plan)
+        self.use_recognisers(self.recognisers_by_language(plan), plan)
+
+    def use_recognisers(self, by_language: Mapping[str, Sequence[str]], plan: Plan) -> None:
+        """Fetch the recognisers that are named for each language, and set `probes`."""
+        settings = self._shared_settings()
         taken = set(settings.all_rules)  # both kinds of label end up in columns named wer_LABEL
         self._plan = plan
-        self._languages: dict[str, set[str]] = {}  # of each probe, by its label
+        # For each probe's label and each of its items' languages, the language to ask it for.
+        self._languages: dict[str, dict[str, str]] = {}
         probes, models = [], []
-        for name in self.model_names(plan):
-            languages = {lang for lang, chosen in by_language.items() if name in chosen}
-            model = plan.workshop.fetch("asr", name, languages - {""})
+        for name in _in_order(by_language):
+            languages = {lang: lang for lang, chosen in by_language.items() if name in chosen}
+            if "text" not in self.needs:
+                languages = {lang: _known_language(name, lang, plan) for lang in languages}
+            model = plan.workshop.fetch("asr", name, filter(None, languages.values()))
             listed = filter(model.spec.is_copy_of, [*settings.labels, *settings.resamplers])
             listed_as = next(listed, "")
             limit = settings.max_new_tokens
@@ -87,6 +93,7 @@ class TranscriptMetric(ModelMetric):
                 model=replace(model, max_new_tokens=limit, short_window=settings.short_window),
                 resampler=settings.resamplers.get(listed_as, plan.protocol.resampler),
                 mend_loops=settings.mend_loops,
+                trim=settings.short_window,
                 spoken_form=any(r.accept == "readings" for r in settings.all_rules.values()),
             )
             probes.append(probe)
@@ -111,12 +118,10 @@ class TranscriptMetric(ModelMetric):
         self, probe: Transcriber, takes: Sequence[Take], ask: Ask
     ) -> list[Transcription]:
         """Return one recogniser's transcription of each take. That of a failed clip is empty."""
-        known, identity = self._plan.transcriptions, probe.identity
-        keys = [(identity, take.clip and take.clip.digest, take.item.lang) for take in takes]
-        new = {key: take for key, take in zip(keys, takes, strict=True) if key not in known}
-        for key, answer in zip(new, ask(probe, map(probe.request, new.values())), strict=True):
-            known[key] = answer or Transcription()
-        return [known[key] for key in keys]
+        requests = [
+            probe.request(take, self._languages[probe.label][take.item.lang]) for take in takes
+        ]
+        return [answer or Transcription() for answer in self._plan.ask_once(probe, requests, ask)]
 
     def is_for(self, probe: Transcriber, take: Take) -> bool:
         """Whether this recogniser is to transcribe this take."""
@@ -137,6 +142,19 @@ class TranscriptMetric(ModelMetric):
     def _shared_settings(self) -> WerSettings:
         """Return the protocol's `[wer]` table, which says how clips are transcribed."""
         return self.protocol.table(WER, WerSettings)
+
+
+def _in_order(by_language: Mapping[str, Sequence[str]]) -> list[str]:
+    return names([name for _, used in sorted(by_language.items()) for name in used])
+
+
+def _known_language(recogniser: str, lang: str, plan: Plan) -> str:
+    """Return the language, or "" if the recogniser lacks it and must choose the nearest itself."""
+    try:
+        plan.workshop.fetch("asr", recogniser, [lang])
+    except InputError:
+        return ""
+    return lang
 
 
 def _are_copies(chosen: Sequence[str], listed: Sequence[str], plan: Plan) -> bool:

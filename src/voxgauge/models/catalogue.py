@@ -103,6 +103,17 @@ BUILT_IN = {
         download_mb=411,
         precision=HALF_IF_FAST,
     ),
+    "audiobox-aesthetics": ModelDescription(
+        "aesthetics",
+        "voxgauge.models.audiobox:Audiobox",
+        HubFolder(
+            "facebook/audiobox-aesthetics",
+            NamedFiles(("model.safetensors",)),
+            "a5a3c2412649cc2384ec525ffd5180ce6c4778f43bed6108e0a1303de04d014e",
+        ),
+        download_mb=415,
+        precision=HALF_IF_FAST,
+    ),
     "dnsmos": _DNSMOS,
     "dnsmos-p808": replace(
         _DNSMOS,

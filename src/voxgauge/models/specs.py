@@ -212,10 +212,10 @@ class CheckpointSpec(ModelSpec[Any]):
         return revision
 
     def precision(self, device_kind: str, fast: bool) -> str:
-        if (implementation := self.layout.implementation(self._locate()[0])) == QWEN:
+        if (implementation := self.implementation()) == QWEN:
             return qwen_precision(device_kind)
-        is_whisper = implementation == WHISPER
-        return (HALF_ON_CUDA_OR_IF_FAST if is_whisper else HALF_IF_FAST).on(device_kind, fast)
+        precision = HALF_ON_CUDA_OR_IF_FAST if implementation == WHISPER else HALF_IF_FAST
+        return precision.on(device_kind, fast)
 
     def is_downloaded(self) -> bool:
         return isinstance(self.source, Path) or _is_cached(self.source, self.layout)
@@ -233,6 +233,9 @@ class CheckpointSpec(ModelSpec[Any]):
         self.layout.vet(folder / "config.json")
         return _build(self.layout.implementation(folder), folder, options)
 
+    def implementation(self) -> str:
+        return self.layout.implementation(self._locate()[0])
+
     @property
     def layout(self) -> CheckpointLayout:
         return CheckpointLayout(self.kind == "asr", self.kind, self.name)
@@ -245,6 +248,11 @@ class CheckpointSpec(ModelSpec[Any]):
         if isinstance(self.source, str):
             return str(CHECKPOINTS.get(self.source.partition("@")[0], {}).get("model_type", ""))
         return model_type_in(self.source) if (self.source / "config.json").is_file() else ""
+
+
+def is_whisper(spec: ModelSpec[Any]) -> bool:
+    """Whether the fetched model runs in our own Whisper engine, which reports its confidence."""
+    return isinstance(spec, CheckpointSpec) and spec.implementation() == WHISPER
 
 
 def model_type_in(folder: Path) -> str:

@@ -5,7 +5,7 @@ device, so that a model is never in memory twice.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -87,21 +87,30 @@ class Wav2Vec:
 
     def __call__(self, pieces: Sequence[Samples], shares: Tensor | None = None) -> Encoded:
         """The last layer's output or, by `shares`, a mix of each layer's input and that."""
+        layers = self.hidden_states(pieces)
+        x, lengths = next(layers)
+        mixed = torch.zeros_like(x)
+        for number, layer in enumerate(layers):
+            if shares is not None:
+                mixed.addcmul_(x, shares[number])
+            x = layer.states
+        if self._design.norm_first and (shares is None or self._design.mixes_normed):
+            x = self._norm(x)
+        return Encoded(x if shares is None else mixed.addcmul_(x, shares[-1]), lengths)
+
+    def hidden_states(self, pieces: Sequence[Samples]) -> Iterator[Encoded]:
+        """Yield the first layer's input, and then each layer's output. Each runs when asked for."""
         features = self._front_end(pieces)
         real, dtype = features.real(), self._backend.dtype
         x = self._projection(self._feature_norm(features.states).to(dtype)).where(real, 0)
         x = x.float() + self._positions(x)
         x = x if self._design.norm_first else self._norm(x)
+        yield Encoded(x, features.lengths)
         hidden = x.new_zeros(x.shape[:2], dtype=dtype).masked_fill_(~real[..., 0], -torch.inf)
         distances = self._distances(x.shape[1])
-        mixed = torch.zeros_like(x)
-        for number, layer in enumerate(self._layers):
-            if shares is not None:
-                mixed.addcmul_(x, shares[number])
+        for layer in self._layers:
             x = layer(x, hidden, distances)
-        if self._design.norm_first and (shares is None or self._design.mixes_normed):
-            x = self._norm(x)
-        return Encoded(x if shares is None else mixed.addcmul_(x, shares[-1]), features.lengths)
+            yield Encoded(x, features.lengths)
 
     def _positions(self, x: Tensor) -> Tensor:
         weight, bias = self._position, self._position_bias

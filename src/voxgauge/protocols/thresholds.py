@@ -11,7 +11,7 @@ class DefectThresholds(Section):
     """docs/defects.md describes each key."""
 
     # dead_air: the seconds of silence that are too long for each place.
-    silence_at_an_end: PositiveFloat = 0.95
+    silence_at_an_end: PositiveFloat = 1.5
     pause_in_a_phrase: PositiveFloat = 1.4
     pause_between_clauses: PositiveFloat = 1.8
     pause_between_sentences: PositiveFloat = 2.5

@@ -1,7 +1,5 @@
 """One item of a run: a line of `results.jsonl`. Times are in seconds, or None if unknown."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -11,15 +9,6 @@ GROUP_COLUMNS = ("subset", "lang", "voice_id", "take")  # besides the manifest's
 REGION = "voxgauge_region"  # in an item's `extra`: the GB of en-GB. `region` may be the user's
 Time = float | None
 NOT_THE_SYSTEMS = ("one", "human")  # the blames of a wrong word that lie with a recogniser
-
-_REWARD_FACTORS: dict[str, Callable[[float], float]] = {
-    "wer": lambda rate: math.exp(-3 * rate),  # it still falls past 100%, where training may start
-    "similarity": lambda cosine: cosine,
-    "speaker_accuracy": lambda share: share,
-    "mos": lambda opinion: opinion / 5,
-    "excess_silence": lambda seconds: math.exp(-seconds / 5),
-}
-_REWARD_PER_FLAG = 0.5
 
 
 class AudioFile(NamedTuple):
@@ -68,6 +57,11 @@ class ItemInfo:
     def voice(self) -> str:
         """What items in the same voice have in common; empty if nothing says."""
         return self.voice_id or self.file("ref_audio").digest
+
+    @property
+    def language_tag(self) -> str:
+        """The language with its region, if the row names one: "en-GB"."""
+        return "-".join(filter(None, [self.lang, self.extra.get(REGION)]))
 
     def column(self, name: str) -> str:
         """The value of a column that results can be grouped by."""
@@ -164,6 +158,7 @@ class ItemScore(Scores):
     item: ItemInfo
     measurement: Measurement
     human: Measurement | None = None  # of `gt_audio`
+    reward: float = 0.0  # from 0 to 1; metrics/reward.py defines it
 
     @property
     def status(self) -> str:
@@ -172,18 +167,6 @@ class ItemScore(Scores):
     @property
     def flags(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(defect.name for defect in self.defects))
-
-    @property
-    def reward(self) -> float:
-        """From 0 to 1: a product, so that no merit buys back a fault. docs/python.md defines it."""
-        if self.status != "ok":
-            return 0.0
-        factors = (
-            min(max(factor(value), 0.0), 1.0)
-            for name, factor in _REWARD_FACTORS.items()
-            if (value := self.values.get(name)) is not None
-        )
-        return math.prod(factors) * _REWARD_PER_FLAG ** len(self.flags)
 
     @property
     def wer(self) -> float | None:
@@ -200,6 +183,14 @@ class ItemScore(Scores):
     @property
     def mos(self) -> float | None:
         return self.values.get("mos")
+
+    @property
+    def clarity(self) -> float | None:
+        return self.values.get("clarity")
+
+    @property
+    def naturalness(self) -> float | None:
+        return self.values.get("naturalness")
 
     @property
     def excess_silence(self) -> float | None:

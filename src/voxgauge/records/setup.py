@@ -56,7 +56,9 @@ class Column:
     aggregate: Aggregate = field(default="mean", compare=False)
     counted: bool = False  # it is an error rate, and each clip has its `counts`
     smallest_difference: float = 0.0  # a smaller gap between two systems is not reported
-    weight: float = 0.0  # in the estimate of the listeners' order, for each unit that it is better
+    # In the estimate of the listeners' order, the points of naturalness that one unit is worth.
+    # Without a weight, a system that clearly loses on this column is ranked after the others.
+    weight: float | None = None
     decimals: int = 3
     about: str = ""  # what it measures, for a reader who has not seen the docs
     heading: str = ""  # what this protocol's files call it, if not `name`: "ssim", "utmos"
@@ -121,7 +123,7 @@ class Column:
             title=f"{self.title}, p{percentile}",
             aggregate=f"p{percentile}",
             counted=False,
-            weight=0.0,
+            weight=None,
         )
 
     def format(self, value: float | None) -> str:
@@ -169,6 +171,7 @@ class MetricSetup:
     cells: tuple[str, ...] = ()  # keys of `values` or `details` that the CSV has besides
     flags: dict[str, str] = field(default_factory=dict)  # each defect that it names, in words
     scales: dict[str, dict[str, Spread]] = field(default_factory=dict)  # what other audio scores
+    replaces: tuple[str, ...] = ()  # other metrics' columns, which beside this one only describe
     # The results of its own aggregate functions, for the case that the metric is uninstalled.
     custom_figures: dict[str, float | None] = field(default_factory=dict)
 

@@ -1,10 +1,13 @@
 """Clips to hearings, with any recogniser: in pieces if they are long, and again where it erred."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import count
+
+import numpy as np
 
 from voxgauge.audio.pauses import Spans
 from voxgauge.audio.split import split_at_pauses
@@ -16,16 +19,20 @@ from voxgauge.transcription.loops import is_loop
 from voxgauge.transcription.redecoding import redecode_loop
 from voxgauge.transcription.types import DecodeRequests, ForeignSpeech, Transcription
 
+_DIGITAL_SILENCE = 1e-4  # of the clip's peak: 80 dB down
+_STEP = MODEL_RATE // 50
+
 
 @dataclass
 class _Clip:
     key: bytes
     whole: Utterance
     pieces: Sequence[slice]
+    offset: int  # samples of the original clip that come before `whole`
     heard: dict[int, Transcription] = field(default_factory=dict)
 
     def joined(self) -> Transcription:
-        starts = (piece.start / MODEL_RATE for piece in self.pieces)
+        starts = ((self.offset + piece.start) / MODEL_RATE for piece in self.pieces)
         return Transcription.joined((at, self.heard[n]) for n, at in enumerate(starts))
 
 
@@ -42,9 +49,16 @@ class _Request:
 
 
 def transcribe_clips(
-    model: Recogniser, clips: Iterable[tuple[bytes, Utterance]], *, mend_loops: bool
+    model: Recogniser,
+    clips: Iterable[tuple[bytes, Utterance]],
+    *,
+    mend_loops: bool,
+    trim: bool = False,
 ) -> Iterator[tuple[bytes, Transcription]]:
-    """Each clip's hearing as it finishes. A clip may be longer than the model's window."""
+    """Yield each clip's transcription as it finishes. A clip may be longer than the model's window.
+
+    With `trim`, digital silence at the ends is left out, so that padding changes nothing.
+    """
     unread = iter(clips)
     speechless: list[bytes] = []
     waiting: deque[tuple[_Request, int]] = deque()
@@ -59,7 +73,10 @@ def transcribe_clips(
             while not waiting:
                 if (unheard := next(unread, None)) is None:
                     return
-                clip = _Clip(*unheard, split_at_pauses(unheard[1].samples, model.max_seconds))
+                key, whole = unheard
+                samples, offset = _trimmed(whole.samples) if trim else (whole.samples, 0)
+                pieces = split_at_pauses(samples, model.max_seconds)
+                clip = _Clip(key, replace(whole, samples=samples), pieces, offset)
                 if not clip.pieces:
                     speechless.append(clip.key)
                 for number, piece in enumerate(clip.pieces):
@@ -87,6 +104,20 @@ def transcribe_clips(
         if not waiting:
             break
     yield from ((key, Transcription()) for key in speechless)
+
+
+def _trimmed(samples: Samples) -> tuple[Samples, int]:
+    """Return the clip without the digital silence at its ends, and where that part starts.
+
+    The cuts lie a whole number of steps from the loudest sample, even if that takes a few zeros
+    more. So the part is the same however the clip was padded before it was resampled.
+    """
+    levels = np.abs(samples)
+    peak = int(levels.argmax())
+    sounding = np.flatnonzero(levels >= _DIGITAL_SILENCE * levels[peak])
+    start = peak - math.ceil((peak - sounding[0]) / _STEP) * _STEP
+    stop = peak + math.ceil((sounding[-1] + 1 - peak) / _STEP) * _STEP
+    return np.pad(samples, _STEP)[start + _STEP : stop + _STEP], start
 
 
 def _listen_to(samples: Samples, mend_loops: bool) -> DecodeRequests:

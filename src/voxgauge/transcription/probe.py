@@ -24,11 +24,11 @@ class Transcriber(Probe):
 
     revision: int = SPOKEN_VERSION
     mend_loops: bool = False
+    trim: bool = False  # leave out the digital silence at the ends
     spoken_form: bool = False  # find out how numbers and abbreviations were said
 
-    def request(self, take: Take) -> Request:
+    def request(self, take: Take, lang: str) -> Request:
         """The spoken form takes a grammar, without which a right reading could not be told."""
-        lang = take.item.lang
         enquires = self.spoken_form and lang and not language_note(lang)
         grammar = rules_version(lang, TextRules()) if enquires else ""
         return Request(take.clip, lang=lang, text=grammar, hint=take.item.text)
@@ -40,9 +40,8 @@ class Transcriber(Probe):
             enquiry = partial(recover_spoken_form, job.lang) if job.text else None
             return Utterance(job.samples, job.lang, job.hint, enquiry)
 
-        return transcribe_clips(
-            loaded, ((j.key, utterance(j)) for j in jobs), mend_loops=self.mend_loops
-        )
+        clips = ((job.key, utterance(job)) for job in jobs)
+        return transcribe_clips(loaded, clips, mend_loops=self.mend_loops, trim=self.trim)
 
     def encode(self, answer: Transcription) -> bytes:
         return _TRANSCRIPTION.dump_json(answer, exclude_defaults=True)

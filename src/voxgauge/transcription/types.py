@@ -35,7 +35,7 @@ class Transcription:
         timed = list(pieces)
 
         def shifted(at: float, *times: float) -> tuple[float, float]:
-            return round(at + times[0], 2), round(at + times[1], 2)
+            return round(max(at + times[0], 0.0), 2), round(max(at + times[1], 0.0), 2)
 
         transcript = " ".join(one.transcript for _, one in timed if one.transcript)
         said = " ".join(one.said for _, one in timed if one.said)

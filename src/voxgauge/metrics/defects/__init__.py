@@ -39,6 +39,20 @@ DEFECTS = {
 _ORDER = {name: place for place, name in enumerate(DEFECTS)}
 
 _INAUDIBLE = -70.0  # LUFS: the absolute gate of ITU-R BS.1770
+_DEAD_AIR = Column(
+    "dead_air_seconds",
+    "Dead air",
+    "s",
+    "lower",
+    (0, None),
+    worst=5.0,  # a failed clip counts as a sentence's worth
+    role="fault",
+    smallest_difference=0.05,
+    about=(
+        "The seconds by which a clip's silences are too long for their place in the text. "
+        "Ordinary padding and natural pauses count as 0."
+    ),
+)
 _LOUDNESS = Column(
     "loudness",
     "Loudness",
@@ -62,7 +76,7 @@ class Defects(FlaggingMetric):
     flags, uses = DEFECTS, ("wer", "similarity")
 
     def columns(self) -> list[Column]:
-        return [_LOUDNESS]
+        return [_DEAD_AIR, _LOUDNESS]
 
     def measure(self, takes: Sequence[Take], ask: Ask) -> list[Examined]:
         return [Examined(_stored(take.sound), _copy_of(take)) for take in takes]
@@ -73,6 +87,7 @@ class Defects(FlaggingMetric):
         speech, voice = self._speech(item, context), context.evidence.get("similarity")
         voice = voice if isinstance(voice, VoiceMatch) else None
         defects: list[Defect] = []
+        dead_air = 0.0 if measurement.status == "ok" and sound.silence else None
         if measurement.status == "silent":
             defects.append(Defect("dead_air", 0.0, sound.duration, "The whole clip is silent"))
         elif measurement.status == "ok":
@@ -81,9 +96,10 @@ class Defects(FlaggingMetric):
             levels = list(_level_defects(sound, steps, self.limits))
             # Faint speech is a pause to the detector, but it is not silence.
             faint = [defect for defect in levels if defect.name == "too_quiet" and defect.start]
-            for pause, _ in pauses.dead_air():
+            for pause, seconds_over in pauses.dead_air():
                 if not any(_holds(stretch, pause) for stretch in faint):
                     defects.append(pause)
+                    dead_air = round((dead_air or 0) + seconds_over, 3)
             defects += [*levels, *pauses.missing()] if sound.silence else levels
             if speech:
                 defects += speech_defects(speech, sound)
@@ -109,7 +125,7 @@ class Defects(FlaggingMetric):
             checked |= {name for name in DEFECTS if inputs.get(name, speech)}
         defects.sort(key=lambda defect: _ORDER[defect.name])
         return Scores(
-            values={"loudness": sound.loudness},
+            values={"dead_air_seconds": dead_air, "loudness": sound.loudness},
             defects=tuple(map(_rounded, defects)),
             unchecked=tuple(name for name in DEFECTS if name not in checked),
         )

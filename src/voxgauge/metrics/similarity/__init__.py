@@ -84,6 +84,7 @@ class Similarity(ModelMetric):
             worst=0.0,
             headline=True,
             smallest_difference=0.003,
+            weight=1.0,
             heading=self.settings.column,
             about="How like the voice prompt it sounds. Each speaker model has its own range.",
         )
