@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from voxgauge.rescoring import rescore
     from voxgauge.run import Run, load_run
     from voxgauge.scorer import Scorer
+    from voxgauge.synthesis import synth
     from voxgauge.text import wer
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "rescore",
     "score",
     "score_systems",
+    "synth",
     "wer",
 ]
 
@@ -36,6 +38,7 @@ _HOMES = {
     "records.scores": ("ItemScore",),
     "run": ("Run", "load_run"),
     "scorer": ("Scorer",),
+    "synthesis": ("synth",),
     "text": ("wer",),
 }
 

@@ -79,18 +79,23 @@ def _check_replaceable(out: Path, benchmark: Benchmark) -> None:
         raise InputError(f"{out} is a file that `manifest` did not write. Choose another name.")
 
 
+def safe_name(wanted: str) -> str:
+    """Return a clip's name without its extension, such that it cannot lead out of a folder."""
+    return "/".join(
+        _UNSAFE_IN_NAMES.sub("_", part).encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
+        for part in parts_of(stem_of(wanted))
+    )
+
+
 def _with_output_names(benchmark: Benchmark) -> Iterator[Item]:
-    """Name each clip so that a script can join it to a folder without leaving that folder."""
+    """Give each clip a name of its own that a script can join to a folder."""
     layout = next(iter(benchmark.layouts), "{id}")
     taken: set[str] = set()
     for position, item in enumerate(benchmark.items, 1):
         wanted = item.output_wav or layout.format(
             id=item.id, subset=item.subset, voice_id=item.voice_id
         )
-        name = "/".join(
-            _UNSAFE_IN_NAMES.sub("_", part).encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
-            for part in parts_of(stem_of(wanted))
-        )
+        name = safe_name(wanted)
         while not name or name.casefold() in taken:
             name += f"_{position}"
         taken.add(name.casefold())

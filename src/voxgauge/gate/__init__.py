@@ -15,6 +15,7 @@ from voxgauge.gate.requirements import (
     required_column,
 )
 from voxgauge.records.agreement import agree
+from voxgauge.records.choices import find_column
 from voxgauge.records.setup import Setup
 from voxgauge.stats.comparison import Comparison, compare_runs, few_texts_note
 from voxgauge.stats.contest import Outcomes
@@ -60,7 +61,15 @@ class Gate:
         if folder and kept and folder.resolve() == kept.resolve():
             raise InputError(f"This run would replace its baseline, {kept}. Give an --out-dir.")
         # Or another recogniser would be a way to leave WER out of the gate.
-        agree({"the baseline": self.baseline.setup, "this run": setup}, strict=not self.metrics)
+        setups = {"the baseline": self.baseline.setup, "this run": setup}
+        agreement = agree(setups, strict=not self.metrics)
+        for metric in (m for m in setup.metrics if m.name in agreement.at_other_concurrency):
+            for name in self.metrics:
+                if name.lower() == metric.name or find_column(name, metric.columns):
+                    raise InputError(
+                        f"--metrics {name}: the runs were {agreement.others[metric.name]}. "
+                        "Make the clips at the same concurrency, or leave this metric out."
+                    )
 
     def check(self, run: Results) -> GateResult:
         self.check_ahead(None, run.setup)
@@ -89,7 +98,9 @@ def _check_nothing_is_lacking(comparison: Comparison) -> Iterator[Check]:
     baseline, compared = comparison.compared[_BASELINE], {c.name for c in comparison.metrics}
     lacking = [
         column.title
-        for column in baseline.columns
+        for metric in baseline.setup.metrics
+        if metric.name not in comparison.agreement.at_other_concurrency
+        for column in metric.columns
         if column.decides
         and column.name not in compared
         and baseline.value(column.name) is not None

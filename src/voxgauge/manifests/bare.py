@@ -8,10 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from voxgauge.errors import InputError
-from voxgauge.manifests.folders import clips_under
+from voxgauge.manifests.folders import clips_under, failures_under
 from voxgauge.manifests.item import Benchmark, Item
 from voxgauge.manifests.paths import absolute, is_file, stem_of
 from voxgauge.manifests.rows import read_items
+from voxgauge.manifests.synth_log import as_failed
 from voxgauge.manifests.table import Row, Table, read_lines, some
 
 _TEXT_FILE_NAME = re.compile(r"[\w~./\\:-]+\.(txt|lab|md|ssml)", re.IGNORECASE | re.ASCII)
@@ -70,11 +71,14 @@ def read_clips(folder: Path, prompt: Path | None, lang: str, subsets: Sequence[s
     clips = [c for c in clips_under(folder) if not (prompt and is_file(c) and c.samefile(prompt))]
     if not clips:
         raise InputError(f"{folder} holds no clip but the prompt.")
+    failures = failures_under(folder)
+    clips += failures
     paths = [_printable(clip.relative_to(folder).as_posix()) for clip in clips]
     uses, items = Counter(map(stem_of, paths)), []
     for clip, path in zip(clips, paths, strict=True):
         id, subset = stem_of(path) if uses[stem_of(path)] == 1 else path, path.rpartition("/")[0]
-        items.append(Item(id, "", lang, clip, prompt, subset=subset, origin=path))
+        item = Item(id, "", lang, clip, prompt, subset=subset, origin=path)
+        items.append(as_failed(item, failures[clip]) if clip in failures else item)
     known = sorted({item.subset for item in items} - {""})
     if unknown := sorted(set(subsets) - set(known)):
         raise InputError(f"Unknown subset {some(unknown)}. Subfolders: {some(known) or 'none'}.")

@@ -8,9 +8,17 @@ from pathlib import Path
 
 from voxgauge.audio.types import AudioSource
 from voxgauge.errors import InputError
-from voxgauge.manifests.item import Benchmark, Item
+from voxgauge.manifests.item import TAKE, Benchmark, Item
 from voxgauge.manifests.parts import check_whole
 from voxgauge.manifests.paths import Finder, absolute, is_file, names_audio, parts_of, stem_of
+from voxgauge.manifests.synth_log import (
+    ClipKey,
+    LogFinder,
+    as_failed,
+    clip_keys,
+    read_log,
+    take_folders,
+)
 from voxgauge.manifests.table import some
 
 _Place = tuple[str, ...]  # a path under the wav folder
@@ -28,17 +36,27 @@ _TRANSCRIPTS_SET_ASIDE = (
 def find_clips(
     benchmark: Benchmark, wav_dir: Path | None, *, allow_missing: bool = False
 ) -> tuple[Benchmark, tuple[Item, ...]]:
-    """The benchmark with each item's clip in `audio`, and the items dropped as missing."""
-    search = _Search(benchmark, wav_dir)
+    """Return the benchmark with each item's clip in `audio`, and the items dropped as missing.
+
+    An item on which `synth` saw the engine fail is not missing: it gets empty audio.
+    """
+    searches = _searches(benchmark, wav_dir)
     found: list[Item] = []
     missing: list[Item] = []
     notes = dict.fromkeys(benchmark.notes)
     owners: dict[Path, Item] = {}
-    for item in benchmark.items:
-        clip = search.find(item)
+    explanation = ""
+    for search, key, row, item in _clips_to_find(benchmark, searches):
+        if cause := search.failure_of(row, key):
+            found.append(as_failed(item, cause))
+            continue
+        clip = search.find(row, key)
         if clip is None:
-            only_transcripts = item.transcripts and item.audio is None and wav_dir is None
-            (found if only_transcripts else missing).append(item)
+            if item.transcripts and item.audio is None and wav_dir is None:
+                found.append(item)
+            else:
+                missing.append(item)
+                explanation = explanation or search.explain(row)
             continue
         if isinstance(clip, Path):
             _check_not_shared(clip, item, owners.setdefault(clip, item))
@@ -52,11 +70,29 @@ def find_clips(
         advice = " Pass --allow-missing to score the rest." if found else ""
         listed = some([item.clip_name for item in missing], 20)
         raise InputError(
-            f"{len(missing):,} of {len(benchmark.items):,} clips are missing: "
-            f"{listed}. {search.explain(missing[0])}{advice}"
+            f"{len(missing):,} of {len(found) + len(missing):,} clips are missing: "
+            f"{listed}. {explanation}{advice}"
         )
-    benchmark = replace(benchmark, items=tuple(found), notes=tuple(notes))
+    n_total = benchmark.n_total * len(searches)
+    benchmark = replace(benchmark, items=tuple(found), notes=tuple(notes), n_total=n_total)
     return benchmark, tuple(missing)
+
+
+def _searches(benchmark: Benchmark, wav_dir: Path | None) -> dict[str, "_Search"]:
+    """Return a search for each take that `synth --takes` wrote, or else one with no take."""
+    has_own_takes = any(item.take for item in benchmark.items)
+    folders = take_folders(absolute(wav_dir)) if wav_dir and not has_own_takes else {}
+    by_take = {str(take): _Search(benchmark, folder) for take, folder in folders.items()}
+    return by_take or {"": _Search(benchmark, wav_dir)}
+
+
+def _clips_to_find(
+    benchmark: Benchmark, searches: dict[str, "_Search"]
+) -> Iterator[tuple["_Search", ClipKey, Item, Item]]:
+    """Yield the search, the key in a log, the manifest's row, and that row with its take."""
+    for take, search in searches.items():
+        for key, row in zip(clip_keys(benchmark), benchmark.items, strict=True):
+            yield search, key, row, replace(row, extra={**row.extra, TAKE: take}) if take else row
 
 
 def _check_not_shared(clip: Path, item: Item, owner: Item) -> None:
@@ -84,6 +120,8 @@ class _Search:
         if not os.path.isdir(self._folder):  # noqa: PTH112
             raise InputError(f"The folder of clips, {self._folder}, is not a folder that exists.")
         self._find, self._layouts, self._by_row = Finder().find, benchmark.layouts, not wav_dir
+        self._logs = LogFinder()
+        self._log = read_log(self._folder) if wav_dir else None
         self._uses = Counter(item.id for item in benchmark.items)
         own_clips = {i.audio for i in benchmark.items if wav_dir and isinstance(i.audio, Path)}
         self._tails = Counter(_bare(tail) for clip in own_clips for tail in _tails(clip))
@@ -117,7 +155,29 @@ class _Search:
                 clips[at] = clip
         return clips
 
-    def find(self, item: Item) -> AudioSource | None:
+    def _logged_file(self, item: Item, key: ClipKey) -> str:
+        """Return the file that `synth` chose for the item. It is empty if there is none."""
+        if self._log is None:
+            return ""
+        entry = self._log.newest.get(key)
+        if entry is None and self._uses[item.id] == 1:  # Scoring numbers a list's repeated rows.
+            entry = self._log.newest.get((key[0], ""))
+        return entry.file if entry else ""
+
+    def failure_of(self, item: Item, key: ClipKey) -> str:
+        """Return why the engine made no clip for the item. It is empty if it did not fail."""
+        if file := self._logged_file(item, key):
+            return self._logs.failure_of(self._folder / file)
+        if self._by_row and isinstance(item.audio, Path):
+            return self._logs.failure_of(item.audio)
+        if self._by_row and item.audio is None and item.output_wav:
+            return self._logs.failure_of(absolute(self._folder / item.output_wav))
+        return ""
+
+    def find(self, item: Item, key: ClipKey) -> AudioSource | None:
+        file = self._logged_file(item, key)
+        if file and (clip := self._find(self._folder, parts_of(file))):
+            return clip
         if self._by_row and item.audio is None and item.output_wav:
             path = absolute(self._folder / item.output_wav)
             return path if is_file(path) else self._find(self._folder, parts_of(item.output_wav))
@@ -161,6 +221,8 @@ class _Search:
         if self._by_row:
             looked = f"Looked for {self._folder / item.output_wav}. " if item.output_wav else ""
             return f"{looked}Name the folder of clips with --wav-dir, or fill in an `audio` column."
+        if self._log and self._log.entries:
+            return f"`voxgauge synth` has not made them in {self._folder}. Run it again to do so."
         places = dict.fromkeys("/".join(_bare(place)) + ".wav" for place in self._places(item))
         if not places:
             return "Nothing in the manifest names them: add an `id` column of file names."

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from voxgauge.errors import InputError
 from voxgauge.manifests.paths import AUDIO_SUFFIXES, names_audio, stem_of
+from voxgauge.manifests.synth_log import LOG_NAME, read_log
 from voxgauge.manifests.table import Row, Table, check_row_count, read_lines, some
 
 TEXT_SUFFIXES = (".original.txt", ".txt", ".lab", ".normalized.txt")  # best first
@@ -109,6 +110,17 @@ def text_files_under(folder: Path) -> Iterator[Path]:
 
 def clips_under(folder: Path) -> list[Path]:
     return [here / name for here, names in _files(folder) for name in names if names_audio(name)]
+
+
+def failures_under(folder: Path) -> dict[Path, str]:
+    """Return each clip under the folder that an engine failed to make, with the cause."""
+    logs = (read_log(here) for here, names in _files(folder) if LOG_NAME in names)
+    return {
+        log.folder / entry.file: cause
+        for log in logs
+        for entry in log.newest.values()
+        if (cause := log.failure_of(entry.file))
+    }
 
 
 def _files(folder: Path) -> Iterator[tuple[Path, list[str]]]:

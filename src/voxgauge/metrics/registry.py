@@ -10,6 +10,7 @@ from voxgauge.errors import InputError
 from voxgauge.manifests.item import Item
 from voxgauge.manifests.paths import names_audio
 from voxgauge.metrics.base import Metric, ModelMetric, Plan
+from voxgauge.metrics.latency import Latency
 from voxgauge.metrics.manifest_column import PREFIX, ManifestColumn, manifest_column_setup
 from voxgauge.options import Method, names
 from voxgauge.plugins import load_plugin, plugin_names
@@ -92,7 +93,7 @@ def choose_metrics(plan: Plan, lexicon: Lexicon | None) -> list[Metric]:
         metrics = [metric for metric in metrics if "audio" not in metric.needs]
         plan.notes.append(f"Left out, as no item has audio: {listening}.")
     metrics = [metric for metric in metrics if _find_reference(metric, with_audio, plan)]
-    metrics = _with_their_requirements(metrics)
+    metrics = _with_their_requirements(_with_latency_if_timed(metrics, plan))
     for option in names(plan.method.column_metric):
         setup = manifest_column_setup(option, plan.items)
         metrics.append(ManifestColumn(setup, plan.protocol, lexicon))
@@ -101,6 +102,19 @@ def choose_metrics(plan: Plan, lexicon: Lexicon | None) -> list[Metric]:
     if all(metric.name != _IN_EVERY_RUN for metric in metrics):
         metrics.append(named(_IN_EVERY_RUN, plan.protocol, lexicon))
     return sorted(metrics, key=lambda metric: (metric.rank, metric.name))
+
+
+def _with_latency_if_timed(metrics: Sequence[Metric], plan: Plan) -> list[Metric]:
+    """Return the metrics with latency if the clips have timings, and without it if not."""
+    others = [metric for metric in metrics if not isinstance(metric, Latency)]
+    latency = Latency(MetricSetup(name="latency"), plan.protocol, None)
+    if latency.read_timings(plan):
+        return [*others, latency]
+    if len(others) < len(metrics):
+        plan.notes.append(
+            "Latency is left out: these clips have no timings. Make them with `voxgauge synth`."
+        )
+    return others
 
 
 def _needing(what: str, metrics: Iterable[Metric]) -> str:

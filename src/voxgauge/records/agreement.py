@@ -8,6 +8,10 @@ from voxgauge.records.scores import REGION, ItemInfo
 from voxgauge.records.setup import FROM, MetricSetup, Setup
 from voxgauge.wording import in_words
 
+# A field of a signature. Timings at different concurrency answer different questions, and scoring
+# again cannot change that. Such a metric is left out, and the runs are compared on the rest.
+CONCURRENCY = "concurrency"
+
 _LISTED = 3  # ids in a message
 _TRAITS = ("text", "language", "region", "normalised text", "reference audio")
 _CHOSEN_BY_THE_USER = ("text", "average", "lexicon", "better")  # `rescore` keeps these fields
@@ -18,6 +22,7 @@ class Agreement(NamedTuple):
     metrics: tuple[MetricSetup, ...]  # with equal signatures in every run
     others: dict[str, str]  # why each of the rest is left out
     flags: frozenset[str]  # that the defect rate counts
+    at_other_concurrency: frozenset[str] = frozenset()  # those of `others` left out for that
 
     def left_out(self) -> Iterator[str]:
         """A line for each reason."""
@@ -36,10 +41,15 @@ def agree(setups: Mapping[str, Setup], *, strict: bool = False) -> Agreement:
         for metric in setup.metrics:
             by_name.setdefault(metric.name, {})[run] = metric
     metrics, others, conflicts = [], {}, {}
+    at_other_concurrency = set()
     for name, found in by_name.items():
         first = next(iter(found.values()))
         if len(found) < len(setups):
             others[name] = f"absent in {', '.join(run for run in setups if run not in found)}"
+        elif len({metric.signature.get(CONCURRENCY) for metric in found.values()}) > 1:
+            levels = [f"{m.signature.get(CONCURRENCY)} in {run}" for run, m in found.items()]
+            others[name] = f"timed at different concurrency: {in_words(levels)}"
+            at_other_concurrency.add(name)
         elif differences := dict(_differences(found)):
             others[name] = "; ".join(differences.values())
             if _decides(first):
@@ -52,7 +62,8 @@ def agree(setups: Mapping[str, Setup], *, strict: bool = False) -> Agreement:
         raise InputError(
             f"Cannot compare {' with '.join(setups)}, as their signatures differ. {why}. {way_out}"
         )
-    return Agreement(tuple(metrics), others, frozenset(f for m in metrics for f in m.flags))
+    flags = frozenset(flag for metric in metrics for flag in metric.flags)
+    return Agreement(tuple(metrics), others, flags, frozenset(at_other_concurrency))
 
 
 def _way_out(
