@@ -5,13 +5,14 @@ import os
 import threading
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from voxgauge.audio.decode import digest
 from voxgauge.benchmarks.writing import safe_name
 from voxgauge.errors import InputError, RunError
-from voxgauge.files import replacing
+from voxgauge.files import PARTIAL_SUFFIX, replacing
 from voxgauge.manifests.item import Benchmark, Item
 from voxgauge.manifests.paths import is_file
 from voxgauge.manifests.synth_log import (
@@ -55,6 +56,8 @@ class ClipFolder:
             return None
         if is_file(path) and (entry := self.log.entry_of(file, digest(path))):
             return entry
+        if file in self.log.by_file and is_file(path) and not path.stat().st_size:
+            return None  # A power cut leaves the newest clips empty.
         raise InputError(
             f"{path} is in the way: `voxgauge synth` did not write it, or it has been changed "
             "since. Move it, or choose another --wav-dir."
@@ -71,12 +74,23 @@ class ClipFolder:
             partial.write_bytes(b"".join(entry.as_line() for entry in self.log.entries))
 
     def write_clip(self, entry: LogEntry, wav: bytes, timing: Timing, retries: int) -> None:
-        # The entry is logged before the file takes its place, so a kill leaves no unknown file.
-        with replacing(self.path / entry.file) as partial:
+        """Write the clip whole or not at all, and log it.
+
+        This does not wait for the disk, which would take longer than all else that a request needs.
+        """
+        path, sha256 = self.path / entry.file, hashlib.sha256(wav).hexdigest()
+        partial = path.with_name(f".{path.name}{PARTIAL_SUFFIX}")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(wav)
             self.entry_on_disk(entry.file)
-            sha256 = hashlib.sha256(wav).hexdigest()
+            # The entry comes first, so that a kill never leaves a file that the log does not know.
             self._append(replace(entry, sha256=sha256, timing=timing, retries=retries))
+            partial.replace(path)
+        except OSError as error:
+            with suppress(OSError):
+                partial.unlink()
+            raise RunError(f"Cannot write {path}: {error.strerror or error}.") from error
 
     def write_failure(self, entry: LogEntry, error: str) -> None:
         """Log the failure, and remove our clip of an earlier text or engine, if there is one."""

@@ -6,6 +6,7 @@ back until the engine has spoken some other text, and only then counts against t
 
 import queue
 import threading
+import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -19,6 +20,8 @@ from voxgauge.synthesis.planning import SynthesisPlan
 
 _FAILURES_AT_THE_START = 3  # of one kind, with no success: the setup is wrong
 _FAILURES_IN_A_ROW = 5  # later on: the engine is asked for a text that it has spoken before
+# Requests that all start at once would wait for one another here, and that wait would be timed.
+_SECONDS_BETWEEN_STARTS = 0.002
 
 _Failed = tuple[PlannedClip, EngineFailure]
 
@@ -54,6 +57,7 @@ class SpeakingRun:
             for caller in self._callers:
                 workers.append(threading.Thread(target=self._work, args=(caller,), daemon=True))
                 workers[-1].start()
+                time.sleep(_SECONDS_BETWEEN_STARTS)
             yield from self._finished_clips(len(workers))
             if not self._control.n_clips and self._n_new_failures():
                 self._check_the_engine(self._callers[0])
