@@ -105,11 +105,13 @@ def overhead(url, port, folder, n_requests):
         connection.request("POST", "/v1/audio/speech", json.dumps({"input": row["text"]}).encode())
         connection.getresponse().read()
     bare = (time.perf_counter() - started) / n_requests
-    started = time.perf_counter()
+    started, cpu_before = time.perf_counter(), time.process_time()
     voxgauge.synth(rows, folder, url=url)
     ours = (time.perf_counter() - started) / n_requests
+    cpu = (time.process_time() - cpu_before) / n_requests
     print(
-        f"{n_requests} clips of 5 s: a request takes {ours * 1000:.2f} ms, and "
+        f"{n_requests} clips of 5 s: a request takes {ours * 1000:.2f} ms "
+        f"({cpu * 1000:.2f} ms of CPU time), and "
         f"{bare * 1000:.2f} ms with http.client. The overhead is {(ours - bare) * 1000:.2f} ms"
     )
     return ours - bare

@@ -151,6 +151,13 @@ def test_a_run_goes_on_after_a_power_cut(synth, scored):
     assert all(score.values["ttfa"] for score in scored(rows("a", "b", "c")).values())
 
 
+def test_a_copy_with_decomposed_accents_keeps_its_timings(synth, scored):
+    items = [{"id": "caf\xe9", "text": "a", "lang": "en"}]
+    synth(items)
+    Path("out/caf\xe9.wav").rename("out/cafe\u0301.wav")
+    assert scored(items)["caf\xe9"].values["ttfa"]
+
+
 def test_a_damaged_log_is_named(synth, scored):
     synth(rows("a", "b"))
     log = Path("out", LOG_NAME)

@@ -5,7 +5,9 @@ is killed loses nothing. No reader of manifests takes a file with this suffix fo
 """
 
 import hashlib
+import json
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -29,11 +31,16 @@ Wait = tuple[Seconds, Seconds]  # a position in the clip, and how long a player 
 ClipKey = tuple[str, str]  # an item's name in the log, and its take
 
 
+def _composed(name: str) -> str:
+    """Some disks of macOS store each accent apart from its letter."""
+    return unicodedata.normalize("NFC", name)
+
+
 def _under_the_folder(name: str) -> str:
     parts = name.replace("\\", "/").split("/")
     if ":" in name or "\0" in name or not {"", ".", ".."}.isdisjoint(parts):
         raise ValueError("it must be a path under the folder")
-    return name
+    return _composed(name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +57,7 @@ class LogEntry:
     """One clip that was written, or one text that the engine failed on."""
 
     file: Annotated[str, AfterValidator(_under_the_folder)]
-    item: str
+    item: Annotated[str, AfterValidator(_composed)]
     take: str = ""
     settings: str  # a hash of the engine's settings
     request: str  # a hash of the text, and of all else that the engine was given for this clip
@@ -64,7 +71,9 @@ class LogEntry:
         return self.item, self.take
 
     def as_line(self) -> bytes:
-        return _ENTRY.dump_json(self, exclude_defaults=True) + b"\n"
+        """The line is ASCII, so that one that is cut short is still valid text."""
+        fields = _ENTRY.dump_python(self, mode="json", exclude_defaults=True)
+        return f"{json.dumps(fields)}\n".encode()
 
 
 _ENTRY = TypeAdapter(LogEntry)
@@ -114,8 +123,8 @@ def _parsed(path: Path, stamp: str) -> SynthLog:
             entries.append(_ENTRY.validate_json(line))
         except ValidationError as error:
             problem = error.errors()[0]
-            is_cut_short = problem["type"] == "json_invalid" and number == lines[-1][0]
-            if is_cut_short:  # The run was killed while it wrote this line.
+            is_cut_short = "EOF while parsing" in problem["msg"] or line.endswith("\0")
+            if is_cut_short and number == lines[-1][0]:  # The run ended while it wrote this line.
                 break
             cause = ": ".join([*map(str, problem["loc"][:1]), problem["msg"]])
             raise InputError(
@@ -139,7 +148,7 @@ class LogFinder:
     def locate(self, clip: Path) -> tuple[SynthLog, str] | None:
         """Return the log, and the name that the clip has or would have in it."""
         log = self._nearest(clip.parent)
-        return None if log is None else (log, clip.relative_to(log.folder).as_posix())
+        return None if log is None else (log, _composed(clip.relative_to(log.folder).as_posix()))
 
     def failure_of(self, clip: Path) -> str:
         """Return why the engine made no such clip. It is empty if the engine did not fail."""

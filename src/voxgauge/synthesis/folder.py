@@ -47,6 +47,13 @@ class ClipFolder:
             )
             if not name or owners.setdefault(_folded(f"{name}.wav"), key) != key:
                 name += f"_{short_hash(key)}"
+            try:
+                os.fsencode(name)
+            except UnicodeEncodeError:
+                raise InputError(
+                    f"{item.origin or item.id}: this system's locale cannot name a file {name!a}. "
+                    "Set PYTHONUTF8=1, or change the id."
+                ) from None
             yield key, f"{name}.wav"
 
     def entry_on_disk(self, file: str) -> LogEntry | None:

@@ -41,7 +41,8 @@ class RequestBodies:
         fields: dict[str, object] = {"stream": True, "stream_format": "audio"}
         if "lang" in inputs:
             fields["language"] = _language_name(str(inputs["lang"]))
-        if "ref_audio" in inputs:
+        is_prompt_removed = self._options.fields.get("ref_audio", "") is None
+        if "ref_audio" in inputs and not is_prompt_removed:
             fields |= {name: inputs[name] for name in _PROMPT if name in inputs}
             # Beside a prompt, a voice_id may be only the label of a speaker.
             if "voice" in inputs and not self._options.voice:
