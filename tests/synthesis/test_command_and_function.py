@@ -111,7 +111,8 @@ def test_a_killed_run_calls_the_engine_only_for_what_is_missing(program, items, 
     manifest = items("a", "bb", "hang", "later")
     arguments = ["synth", str(manifest), "--wav-dir", "out", "--command", program + " {out}"]
     Path("calls.jsonl").touch()
-    with subprocess.Popen([sys.executable, "-m", "voxgauge", *arguments]) as run:
+    own_scratch = os.environ | {"TMPDIR": str(Path.cwd())}
+    with subprocess.Popen([sys.executable, "-m", "voxgauge", *arguments], env=own_scratch) as run:
         while run.poll() is None and Path("calls.jsonl").read_text().count("\n") < 4:
             threading.Event().wait(0.02)
         run.kill()

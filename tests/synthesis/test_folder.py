@@ -170,4 +170,4 @@ def test_a_benchmark_by_name_and_the_command_that_is_suggested(cli, serve):
     options = ["--wav-dir", "out", "--url", serve().url, "--lang", "en", "--subsets", "long"]
     suggested = cli("synth", "stress", *options).out.partition("Next: voxgauge ")[2].split()
     result = cli(*suggested, "--metrics", "latency")
-    assert result.code == 0 and "Time to first audio, p95" in result.out
+    assert result.code == 0 and "TTFA, p95" in result.out

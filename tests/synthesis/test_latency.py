@@ -101,7 +101,7 @@ def test_percentiles_are_in_every_view_and_in_gates(paced, tone, cli, read_csv):
         assert f'"{name}_p50"' in summary and f'"{name}_p95"' in summary
     for view in ("report.txt", "report.html"):
         text = (run.folder / view).read_text()
-        assert "Time to first audio, p95" in text and "Underrun, p50" in text
+        assert "TTFA, p95" in text and "Underrun, p50" in text
     assert float(read_csv(run.folder)[0]["rtf"]) == pytest.approx(0.6)
     codes = [cli("gate", run.folder, "--require", f"ttfa_p95<{x}").code for x in (0.4, 0.2)]
     assert codes == [0, 1]
@@ -120,7 +120,7 @@ def test_a_gate_catches_a_slower_engine(paced, tone, cli):
     slow = paced("slow", (0.4, tone()))
     assert cli("gate", same.folder, "--not-worse-than", fast.folder).code == 0
     result = cli("gate", slow.folder, "--not-worse-than", fast.folder)
-    assert result.code == 1 and "FAIL  Time to first audio is significantly worse" in result.out
+    assert result.code == 1 and "FAIL  TTFA is significantly worse" in result.out
 
 
 def test_speed_does_not_change_the_order_of_voices(paced, tone, write_jsonl, cli):

@@ -26,14 +26,14 @@ _NEGLIGIBLE_WEIGHT = 1e-15
 
 _TTFA = Column(
     "ttfa",
-    "Time to first audio",
+    "TTFA",
     "s",
     "lower",
     (0, None),
     headline=True,
     smallest_difference=_NOTICEABLE_SECONDS,
     weight=_NEGLIGIBLE_WEIGHT,
-    about="The time from the request until a listener hears speech, leading silence included.",
+    about="The time to first audio: from the request until a listener hears speech.",
 )
 _RTF = replace(
     _TTFA,
