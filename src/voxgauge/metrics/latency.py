@@ -39,12 +39,11 @@ _RTF = replace(
     _TTFA,
     name="rtf",
     heading="rtf",
-    title="Real-time factor",
+    title="RTF",
     unit="",
     headline=False,
     smallest_difference=0.05,
-    about="The time that the engine took, divided by the clip's length. Under 1 is faster than "
-    "speech.",
+    about="The real-time factor: the time that the engine took, divided by the clip's length.",
 )
 _UNDERRUN = replace(
     _TTFA,
