@@ -11,7 +11,7 @@ import argparse
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -71,8 +71,8 @@ class Clip:
         return replace(score, reward=reward_of(score, score.measurement))
 
 
-def score_study(study: Study, scorer: Callable[..., Run], with_recordings: bool) -> dict[str, Run]:
-    """Score each system. With `with_recordings`, only the synthetic ones, against the recordings."""
+def score_study(study: Study, with_recordings: bool) -> dict[str, Run]:
+    """Score each system or, with `with_recordings`, each synthetic one beside the recordings."""
     recordings = {row["id"]: row["audio"] for row in study.rows.get(HUMAN, ())}
     runs = {}
     for system, rows in study.rows.items():
@@ -80,7 +80,7 @@ def score_study(study: Study, scorer: Callable[..., Run], with_recordings: bool)
             continue
         if with_recordings:
             rows = [row | {"gt_audio": recordings.get(row["id"])} for row in rows]
-        runs[system] = scorer(rows, system)
+        runs[system] = score_system(rows, system)
     return runs
 
 
@@ -199,9 +199,8 @@ class Tally:
         self.add("**The leaderboard**", study, {row.name: -at for at, row in enumerate(rows)}, kind)
 
     def print(self) -> None:
-        print(
-            "| Column | Synthetic pairs | The same, given recordings | Human ahead |\n|---|---|---|---|"
-        )
+        print("| Column | Synthetic pairs | The same, given recordings | Human ahead |")
+        print("|---|---|---|---|")
         for title, by_kind in self.results.items():
             kinds = (by_kind[kind] for kind in ("alone", "with recordings", "human"))
             cells = [f"{np.mean(one):.0%} of {len(one)}" if one else "" for one in kinds]
@@ -244,7 +243,7 @@ def main() -> None:
     arguments = parser.parse_args()
     ranked = ranked_studies(arguments.tables, arguments.audio)
     rated = list(rated_studies(arguments.audio))
-    runs = {study.name: score_study(study, score_system, False) for study in (*ranked, *rated)}
+    runs = {study.name: score_study(study, False) for study in (*ranked, *rated)}
     listed = [
         (study, system, score)
         for study in (*ranked, *rated)
@@ -272,9 +271,7 @@ def main() -> None:
     for study in ranked:
         tally.add_runs(study, runs[study.name], "alone")
         if HUMAN in study.rows and len(study.rows) > 2:
-            tally.add_runs(
-                study, held_out(study, score_study(study, score_system, True)), "with recordings"
-            )
+            tally.add_runs(study, held_out(study, score_study(study, True)), "with recordings")
             sets = {s: [c for c in clips if c.study is study and c.system == s] for s in study.rows}
             real = sets.pop(HUMAN)
             liking = {system: -distance_between_sets(own, real) for system, own in sets.items()}

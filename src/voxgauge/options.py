@@ -25,7 +25,8 @@ class Method:
     lang: str | None = None
     """The language of rows that name none."""
     metrics: Names = None
-    """Of wer, similarity, mos, silence, pitch, signal and plug-ins. Default: the protocol's."""
+    """Any of wer, clarity, pronunciation, similarity, naturalness, mos, distance, silence, pitch,
+    signal, latency and plug-ins. Default: the protocol's."""
     column_metric: Names = None
     """A numeric column of the manifest to use as a metric, as NAME:lower or NAME:higher,
     whichever is better. Repeatable."""

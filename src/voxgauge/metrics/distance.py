@@ -9,7 +9,6 @@ from voxgauge.audio.types import Sound
 from voxgauge.engine.session import Ask, Take
 from voxgauge.metrics.aesthetics import Aesthetics, features_of
 from voxgauge.metrics.base import Context, Metric, Plan
-from voxgauge.metrics.fitted import fitted_weights
 from voxgauge.metrics.speech_probes import AestheticsRater, speech_request
 from voxgauge.records.scores import ItemInfo, Scores
 from voxgauge.records.setup import Column
@@ -17,6 +16,7 @@ from voxgauge.transcription.letters import letters
 
 _REFERENCES = {"gt_audio": "human recording", "ref_audio": "voice prompt"}  # the better one first
 _PITCH_OF = {"gt_audio": "human", "ref_audio": "prompt"}  # fields of the pitch metric's evidence
+_WEIGHT = 0.4  # in the leaderboard's order; between systems, it varies half as much as naturalness
 _FAILED_DISTANCE = 3.0  # about that between speech and noise
 
 
@@ -48,7 +48,7 @@ class Distance(Metric):
             worst=_FAILED_DISTANCE,
             headline=decides,
             smallest_difference=0.02,
-            weight=fitted_weights().distance if decides else 0.0,
+            weight=_WEIGHT if decides else 0.0,
             about=f"How different the sound is from the {whose}, in a speech model's features.",
         )
         parts = [

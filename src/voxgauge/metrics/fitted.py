@@ -1,4 +1,4 @@
-"""The fitted numbers behind naturalness and the leaderboard's order. perf/listeners.py fits them."""
+"""The numbers behind naturalness, which perf/listeners.py fits."""
 
 from functools import cache
 from importlib.resources import files
@@ -13,7 +13,6 @@ class FittedWeights(BaseModel):
 
     signals: dict[str, float]  # the weight of each signal in naturalness
     offset: float
-    distance: float  # in the leaderboard's order, in points of naturalness
     likeness_offset: float
     likeness: list[float]  # the weight of each of the speech model's features in human likeness
 

@@ -20,9 +20,6 @@ from voxgauge.wording import counted
 
 _ROUNDING_SECONDS = 0.001  # A wait this near to the first sound comes before it.
 _NOTICEABLE_SECONDS = 0.05
-# The leaderboard ranks by clear losses on a column that has no weight. Latency says nothing about
-# how much listeners like a voice, so its weight is one that is too small to move a system.
-_NEGLIGIBLE_WEIGHT = 1e-15
 
 _TTFA = Column(
     "ttfa",
@@ -32,7 +29,7 @@ _TTFA = Column(
     (0, None),
     headline=True,
     smallest_difference=_NOTICEABLE_SECONDS,
-    weight=_NEGLIGIBLE_WEIGHT,
+    weight=0.0,  # Speed says nothing about how much listeners like a voice.
     about="The time to first audio: from the request until a listener hears speech.",
 )
 _RTF = replace(

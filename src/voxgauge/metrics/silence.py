@@ -36,7 +36,7 @@ class ExcessSilence(Metric):
             (0, None),
             worst=_SILENT_SENTENCE,
             headline=True,
-            # Listeners do not mind padding or natural pauses. In ZeroBench it is part of the result.
+            # Listeners do not mind padding or natural pauses. ZeroBench does count them.
             role="quality" if self.settings.detector == "energy" else "description",
             weight=0.0,
             smallest_difference=0.05,

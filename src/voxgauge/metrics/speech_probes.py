@@ -27,7 +27,7 @@ def speech_request(clip: Clip | None) -> Request | None:
 
 
 def _windows(job: Job, seconds: float) -> list[Samples]:
-    """Cut the requested speech into equal windows. Its margins are the same whatever its padding."""
+    """Cut the speech into equal windows. Its margins are the same whatever its padding."""
     margin = round(_MARGIN * job.rate)
     start, end = (round(time * job.rate) for time in job.parts[0])
     speech = np.pad(job.samples, margin)[start : end + 2 * margin]

@@ -40,6 +40,6 @@ def timing_penalty(confidence: Confidence, measurement: Measurement) -> float:
 
 
 def naturalness_of(signals: Mapping[str, float], penalty: float, weights: FittedWeights) -> float:
-    """Return the weighted sum of the signals, brought to the scale of 1 to 5 by a logistic curve."""
+    """Return the signals' weighted sum, brought to the scale of 1 to 5 by a logistic curve."""
     total = sum(weights.signals[name] * value for name, value in signals.items())
     return 3 + 2 * math.tanh((total + weights.offset - penalty) / 2)
