@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from voxgauge.api.outputs import check_comparison_folder
 from voxgauge.api.systems import System, find_systems, has_several_systems
@@ -28,6 +28,9 @@ from voxgauge.report.run_folder import save_run
 from voxgauge.run import BriefRun, Run
 from voxgauge.stats.comparison import Comparison, compare_runs
 from voxgauge.stats.severe import SevereRule
+
+if TYPE_CHECKING:
+    from voxgauge.ratings.reading import RatingsSource
 
 
 def score(
@@ -176,6 +179,8 @@ def _tracker() -> Tracker:
 @without_cycle_search()
 def compare(
     *runs: Run | str | Path,
+    ratings: "RatingsSource | None" = None,
+    columns: Mapping[str, str] | None = None,
     baseline: Run | str | Path | None = None,
     primary: str | None = None,
     metrics: Names = None,
@@ -188,22 +193,33 @@ def compare(
 ) -> Comparison:
     """Compare runs or run folders; `out_dir` receives comparison.json and comparison.html.
 
+    `ratings` is a listening test's folder, or a table of ratings whose `columns` may be named.
     `baseline` is the run to test the others against: one of them, its name, or another run.
     `primary` is the metric that decides. `metrics` are those to compare, if not all.
     `common` leaves out the items that any run lacks. The `severe_` options set `SevereRule`.
     """
     opened = [run if isinstance(run, Run) else BriefRun.load(run) for run in runs]
     against = None if baseline is None else _find_run(baseline, opened)
-    comparison = compare_runs(
-        opened,
-        baseline=against,
-        primary=primary,
-        metrics=names(metrics, commas=True),
-        common=common,
-        severe_rule=SevereRule.of(severe_wer, severe_defects, severe_excess),
-    )
+    options: dict[str, Any] = {
+        "baseline": against,
+        "primary": primary,
+        "metrics": names(metrics, commas=True),
+        "common": common,
+        "severe_rule": SevereRule.of(severe_wer, severe_defects, severe_excess),
+    }
+    inputs: tuple[Path, ...] = ()
+    if ratings is not None:
+        from voxgauge.ratings.comparison import compare_with_ratings  # Scoring does not need it.
+
+        rated = compare_with_ratings(opened, ratings, columns=columns, **options)
+        comparison: Comparison = rated
+        inputs = rated.ratings.inputs
+    elif columns:
+        raise InputError("--column names the columns of a table of ratings. Give --ratings too.")
+    else:
+        comparison = compare_runs(opened, **options)
     if out_dir is not None:
-        check_comparison_folder(out_dir, [*opened, against])
+        check_comparison_folder(out_dir, [*opened, against], inputs)
         write_comparison(comparison, Path(out_dir).expanduser(), embed_audio=embed_audio)
     return comparison
 

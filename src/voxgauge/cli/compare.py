@@ -13,6 +13,7 @@ from voxgauge.cli.shared import (
     NO_GATE,
     NO_JUDGING,
     USUAL_SEVERITY,
+    Columns,
     CompareFlags,
     GateFlags,
     Several,
@@ -27,6 +28,8 @@ from voxgauge.errors import InputError
 @app.command(sort_key=2)
 def compare(
     *runs: Path,
+    ratings: Path | None = None,
+    columns: Columns = None,
     judging: Annotated[CompareFlags, Parameter(name="*")] = NO_JUDGING,
     metrics: Sequence[str] | None = None,
     severe: Annotated[SevereFlags, Parameter(name="*")] = USUAL_SEVERITY,
@@ -40,7 +43,9 @@ def compare(
     """Rank runs, and say whether one is really better than another.
 
     Args:
-        runs: Two or more run folders of the same items.
+        runs: Two or more run folders of the same items. With --ratings, one is enough.
+        ratings: A listening test's folder, webMUSHRA's results, or a table of ratings. They decide.
+        columns: FIELD=COLUMN in that table, for listener, rating, audio, system or item.
         metrics: Compare only on these, such as wer,similarity,ttfa_p95. Default: all that decide.
         common: Compare on the items that all runs have.
         groups: Also print the leaderboard of each language and subset.
@@ -53,6 +58,8 @@ def compare(
 
     comparison = api.compare(
         *runs,
+        ratings=ratings,
+        columns=columns,
         **asdict(judging),
         **asdict(severe),
         metrics=metrics,

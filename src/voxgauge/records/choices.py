@@ -7,6 +7,7 @@ from dataclasses import replace
 from voxgauge.errors import InputError
 from voxgauge.records.setup import DEFECTIVE, Column, MetricSetup
 
+LISTENERS = "listeners"  # the name of the column that holds listeners' ratings
 _PERCENTILE = re.compile(r"(.+)_p([1-9]\d?)")
 
 
@@ -40,6 +41,8 @@ def compared_columns(
         else:
             own = [c for m in metrics if m.name == name.lower() for c in m.columns if c.better]
             matches = [column for column in own if column.decides] or own
+        if not matches and name.lower() == LISTENERS:
+            raise InputError(f"{option} {name} needs `compare --ratings PATH`.")
         if not matches:
             raise InputError(
                 f"{option} {name}: the runs are not compared on it. "

@@ -15,9 +15,10 @@ from voxgauge.files import write_together
 from voxgauge.report.comparison_json import comparison_json
 from voxgauge.report.documents import MARKS, latex, markdown
 from voxgauge.report.html import COMPARISON_PAGE, render_comparison
+from voxgauge.report.listeners import AGREEMENT_TITLE, agreement_table, dropped_line, method
 from voxgauge.report.tables import Entry, group_boards, legend, lines_of, pair_table, remarks
-from voxgauge.report.terminal import plain, say
-from voxgauge.report.wording import METHOD, arrow
+from voxgauge.report.terminal import plain, print_table, say
+from voxgauge.report.wording import arrow
 from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.leaderboard import Board
 
@@ -74,13 +75,16 @@ def print_comparison(
     say(console, comparison.verdict, "", style="bold")
     console.print(_board(comparison.leaderboard, way))
     key = legend(comparison, _TIED, way.legend, MARKS["better"], MARKS["worse"])
-    say(console, key, *remarks(comparison))
+    say(console, key, *remarks(comparison), *filter(None, [dropped_line(comparison)]))
+    if agreement := agreement_table(comparison):
+        print_table(agreement._replace(header=[AGREEMENT_TITLE, *agreement.header[1:]]), console)
+        say(console, "")
     for title, board in boards[1:]:
         say(console, "", title, style="bold")
         console.print(_board(board, way))
     if pairs:
         _print_pairs(comparison, console)
-        say(console, "", METHOD)
+        say(console, "", method(comparison))
         say(console, f"Signature: {comparison.signature}", style="dim")
     else:
         more = "--groups shows each group, and " * (bool(comparison.by_group) and not groups)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from voxgauge.records.setup import CUSTOM
+from voxgauge.report.listeners import listeners_json
 from voxgauge.report.summary_json import takes_json
 from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.intervals import ALPHA, POWER
@@ -14,6 +15,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
         "verdict": comparison.verdict,
         "leaderboard": _rows(comparison.leaderboard),
         "human": _human(comparison.leaderboard),
+        **listeners_json(comparison),
         **{
             f"by_{column.replace('+', '_')}": {name: _rows(board) for name, board in boards.items()}
             for column, boards in comparison.by_group.items()

@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from voxgauge.report.controls import harmless
+from voxgauge.report.listeners import AGREEMENT_LEGEND, AGREEMENT_TITLE, agreement_table, method
 from voxgauge.report.tables import Entry, group_boards, legend, lines_of, pair_table, remarks
-from voxgauge.report.wording import METHOD, arrow
+from voxgauge.report.wording import arrow
 from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.leaderboard import Board
 
@@ -40,6 +41,12 @@ def markdown(comparison: Comparison, *, pairs: bool) -> Iterator[str]:
     yield from _markdown_board(comparison.leaderboard)
     key = legend(comparison, "Bold", "95% intervals in brackets", MARKS["better"], MARKS["worse"])
     yield from (f"{_for_markdown(line)}\n" for line in (key, *remarks(comparison)))
+    if agreement := agreement_table(comparison):
+        header, rows = agreement
+        yield f"**{AGREEMENT_TITLE}**\n"
+        rule = ["---", *("---:" for _ in header[1:])]
+        yield from _markdown_table(header, rule, (map(_for_markdown, row) for row in rows))
+        yield AGREEMENT_LEGEND + "\n"
     for title, board in group_boards(comparison):
         yield f"**{_for_markdown(title)}**\n"
         yield from _markdown_board(board)
@@ -49,7 +56,7 @@ def markdown(comparison: Comparison, *, pairs: bool) -> Iterator[str]:
             yield f"**{_for_markdown(verdict)}**\n"
             rule = ["---", *["---:"] * (len(header) - 2), "---"]
             yield from _markdown_table(header, rule, (map(_for_markdown, row) for row in rows))
-        yield METHOD + "\n"
+        yield method(comparison) + "\n"
     yield _for_markdown(f"Signature: {comparison.signature}")
 
 
@@ -82,6 +89,9 @@ def latex(comparison: Comparison, *, pairs: bool) -> Iterator[str]:
     yield from _latex_board(comparison.leaderboard)
     key = legend(comparison, "Bold", "Small figures reach the ends of the 95% interval", "†", "‡")
     yield from map(_paragraph, (key, *remarks(comparison)))
+    if agreement := agreement_table(comparison):
+        yield _paragraph(f"{AGREEMENT_TITLE}. {AGREEMENT_LEGEND}")
+        yield from _latex_table("lrrr", *agreement)
     for title, board in group_boards(comparison):
         yield _paragraph(title)
         yield from _latex_board(board)
@@ -89,9 +99,8 @@ def latex(comparison: Comparison, *, pairs: bool) -> Iterator[str]:
         for found, verdict in zip(comparison.pairs.values(), comparison.verdicts, strict=True):
             header, rows = pair_table(found)
             yield _paragraph(verdict)
-            parts = ([_row(map(_for_latex, row)) for row in part] for part in ([header], rows))
-            yield from _tabular(f"l{'r' * (len(header) - 2)}l", *parts)
-        yield _paragraph(METHOD)
+            yield from _latex_table(f"l{'r' * (len(header) - 2)}l", header, rows)
+        yield _paragraph(method(comparison))
 
 
 def _for_latex(text: str) -> str:
@@ -126,6 +135,13 @@ def _latex_board(board: Board) -> Iterator[str]:
         (humans if line.is_human else systems).append(row)
     header = [_row(map(_for_latex, row)) for row in (titles, units)]
     return _tabular("l" + "r" * len(board.metrics), header, systems, humans)
+
+
+def _latex_table(
+    columns: str, header: Sequence[str], rows: Sequence[Sequence[str]]
+) -> Iterator[str]:
+    parts = ([_row(map(_for_latex, row)) for row in part] for part in ([header], rows))
+    return _tabular(columns, *parts)
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from voxgauge.records.setup import Column
+from voxgauge.report.listeners import listener_lines
 from voxgauge.report.terminal import Table
 from voxgauge.report.wording import (
     gap,
@@ -90,6 +91,7 @@ def _heard(board: Board) -> str:
 
 def remarks(comparison: Comparison) -> Iterator[str]:
     """What stands under the leaderboard."""
+    yield from listener_lines(comparison)
     counts = ((name, failure_count(failed)) for name, failed in comparison.failed.items())
     if failures := [f"In {name}, {count}." for name, count in counts if count]:
         yield " ".join(failures)
@@ -98,10 +100,11 @@ def remarks(comparison: Comparison) -> Iterator[str]:
     if more := losses[_LISTED:]:
         yield f"comparison.json has {counted(len(more), 'more such regression')}."
     for name, takes in comparison.takes.items():
-        spread, *_ = takes_lines(takes, comparison.metrics[:1])
+        first = comparison.automatic_metrics[:1]
+        spread, *_ = takes_lines(takes, first)
         failing = f"{len(takes.always):,} always, {len(takes.sometimes):,} sometimes"
         yield f"{name}: {spread} Texts that fail: {failing}."
-        yield from (f"{name}: {line}" for line in take_differences(takes, comparison.metrics[:1]))
+        yield from (f"{name}: {line}" for line in take_differences(takes, first))
     yield from comparison.notes
 
 

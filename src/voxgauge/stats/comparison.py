@@ -9,18 +9,13 @@ import numpy as np
 
 from voxgauge.errors import InputError
 from voxgauge.records.agreement import Agreement, agree
-from voxgauge.records.choices import compared_columns
+from voxgauge.records.choices import LISTENERS, compared_columns
 from voxgauge.records.names import distinct_names, numbered_names, steps_of
 from voxgauge.records.pairing import Paired, pair
 from voxgauge.records.scores import ItemScore
 from voxgauge.records.setup import CUSTOM, DEFECTIVE, WER, Column
 from voxgauge.stats.contest import Contest, Outcomes, Sample
-from voxgauge.stats.differences import (
-    Difference,
-    GroupDifference,
-    difference_interval,
-    uncertainty_of,
-)
+from voxgauge.stats.differences import Difference, GroupDifference
 from voxgauge.stats.figures import Series, failed, figures, is_defective
 from voxgauge.stats.groups import Group, Regression, find_regressions, peers_of, tested_groups
 from voxgauge.stats.human import beats_the_human, human_warnings
@@ -30,7 +25,7 @@ from voxgauge.stats.results import Results
 from voxgauge.stats.severe import SevereRule
 from voxgauge.stats.summary import NO_GROUP, group_of
 from voxgauge.stats.takes import Takes, takes_of
-from voxgauge.stats.verdicts import overall_verdict, pair_verdict
+from voxgauge.stats.verdicts import overall_verdict, pair_verdict, who_is_behind, who_leads
 from voxgauge.wording import counted, in_words
 
 _FEW_TEXTS = 30
@@ -54,6 +49,10 @@ class Comparison:
     @property
     def metrics(self) -> tuple[Column, ...]:
         return self.contest.columns
+
+    @property
+    def automatic_metrics(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.metrics if column.name != LISTENERS)
 
     @property
     def signature(self) -> str:
@@ -105,22 +104,23 @@ class Comparison:
         return tested_groups(self.paired.items, self._group_columns, self.contest)
 
     @cached_property
-    def values(self) -> dict[str, tuple[float, ...]]:
-        """By column name, the figure of each run."""
+    def values(self) -> dict[str, tuple[float | None, ...]]:
+        """By column name, the figure of each run. A run that no listener rated has None."""
+        table = (self.outcomes.badness * [column.sign for column in self.metrics]).T.tolist()
         return {
-            column.name: tuple((self.outcomes.badness[:, at] * column.sign).tolist())
-            for at, column in enumerate(self.metrics)
+            column.name: tuple(value if np.isfinite(value) else None for value in values)
+            for column, values in zip(self.metrics, table, strict=True)
         }
 
     @cached_property
     def pairs(self) -> dict[tuple[str, str], list[Difference]]:
         """The differences of every run from every other, or from the baseline."""
+        has_figure = np.isfinite(self.outcomes.badness)
         return {
-            (self.names[a], self.names[b]): [
-                self._difference(a, b, at) for at in range(len(self.metrics))
-            ]
+            (self.names[a], self.names[b]): [self._difference(a, b, at) for at in shared]
             for a, b in combinations(range(len(self.names)), 2)
-            if a == 0 or not self.baseline
+            if (a == 0 or not self.baseline)
+            and (shared := np.flatnonzero(has_figure[a] & has_figure[b]).tolist())
         }
 
     @property
@@ -137,8 +137,19 @@ class Comparison:
         """Who leads, who is clearly behind and on what, and which way a tie leans."""
         partial = [n for n, run in zip(self.names, self.compared, strict=True) if run.setup.missing]
         return overall_verdict(
-            self.leaderboard, self.primary, self.baseline, self.regressions, self.collapsed, partial
+            self._lead(),
+            self._behind(),
+            self.leaderboard,
+            self.regressions,
+            self.collapsed,
+            partial,
         )
+
+    def _lead(self) -> str:
+        return who_leads(self.leaderboard, self.primary, self.baseline, self.collapsed)
+
+    def _behind(self) -> Iterator[str]:
+        return who_is_behind(self.leaderboard)
 
     @cached_property
     def leaderboard(self) -> Board:
@@ -181,7 +192,7 @@ class Comparison:
     def takes(self) -> dict[str, Takes]:
         """How the takes differ, for the runs that have several."""
         several = [name for name, scores in self._scores.items() if len(scores) > self.n_items]
-        by_name = {name: takes_of(self._scores[name], self.metrics) for name in several}
+        by_name = {name: takes_of(self._scores[name], self.automatic_metrics) for name in several}
         return {name: takes for name, takes in by_name.items() if takes}
 
     @cached_property
@@ -205,7 +216,7 @@ class Comparison:
         if human := self.leaderboard.human:
             yield from human_warnings(
                 (row.name, column)
-                for column in self.metrics
+                for column in self.automatic_metrics
                 for row in self.leaderboard.rows
                 if column.name in human.cells
                 and beats_the_human(
@@ -239,16 +250,16 @@ class Comparison:
 
     def _board(self, items: Labels, outcomes: Outcomes) -> Board:
         rows = []
-        for system, (name, sample) in enumerate(zip(self.names, self.contest.samples, strict=True)):
-            clips = self.contest.clips(system, items)
-            clusters = Clusters(*(labels[sample.items[clips]] for labels in self.contest.clusters))
-            own = figures(clusters, [series.select(clips) for series in sample.series])
+        for system, name in enumerate(self.names):
+            clips, own = self.contest.clips(system, items), self.contest.figures(system, items)
             cells = {
                 column.name: cell_of(own[at], outcomes, system, at, self._anchor)
                 for at, column in enumerate(self.metrics)
             }
             rows.append(Row(name, cells, len(items), int(self.failed[name][clips].sum())))
-        tested = any(outcomes.can_test(*index) for index in np.ndindex(outcomes.gaps.shape))
+        tested = any(
+            outcomes.can_test(*at) for at in np.ndindex(outcomes.gaps.shape) if at[0] < at[1]
+        )
         return Board(self.metrics, len(items), tuple(rows), self._human_row(items), tested)
 
     def _human_row(self, items: Labels) -> Row | None:
@@ -294,8 +305,8 @@ class Comparison:
         is_tested, detectable = outcomes.can_test(a, b, at), 0.0
         if is_tested and column.per_clip:
             level = 1 - ALPHA / 2 / (len(self.names) - 1)
-            detectable = float(uncertainty_of(self.contest, a, b, at, items).margin(level, POWER))
-        old, new = self.values[column.name][a], self.values[column.name][b]
+            detectable = self.contest.margin(a, b, at, items, level, POWER)
+        old, new = (outcomes.badness[[a, b], at] * column.sign).tolist()
         tested_values = self.contest.by_item[2:, :, :, at]
         return Difference(
             metric=column,
@@ -305,7 +316,7 @@ class Comparison:
             first_value=old,
             second_value=new,
             difference=new - old,
-            interval=difference_interval(self.contest, a, b, at, items),
+            interval=self.contest.difference_interval(a, b, at, items),
             p_value=outcomes.p_value(a, b, at) if is_tested else None,
             p_corrected=p_corrected if is_tested else None,
             better=winner,
@@ -326,11 +337,12 @@ def compare_runs(
     metrics: Sequence[str] = (),
     common: bool = False,
     severe_rule: SevereRule = SevereRule(),  # noqa: B008 (it is frozen)
+    allows_one: bool = False,
 ) -> Comparison:
     """Compare runs of the same items or, with `common`, on the items that they share."""
     if baseline is not None:
         runs = [baseline, *(run for run in runs if run is not baseline)]
-    if len(runs) < 2:
+    if len(runs) < (1 if allows_one else 2):
         raise InputError(f"A comparison needs two runs or more, not {len(runs)}.")
     names = distinct_names(runs)
     by_name = dict(zip(names, runs, strict=True))

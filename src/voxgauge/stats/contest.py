@@ -4,14 +4,26 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from voxgauge.records.setup import Column
-from voxgauge.stats.figures import Series
-from voxgauge.stats.intervals import ALPHA, Clusters, Floats, Labels, Mask, divide, sum_by
+from voxgauge.stats.figures import Figure, Series, figures
+from voxgauge.stats.intervals import (
+    ALPHA,
+    MIN_TEXTS,
+    Clusters,
+    Floats,
+    Interval,
+    Labels,
+    Mask,
+    Uncertainty,
+    bootstrap_interval,
+    difference_uncertainty,
+    divide,
+    sum_by,
+)
 from voxgauge.stats.randomisation import holm, p_values_of_a_gap, p_values_of_sums
 
 _ROUNDING = 1e-9  # a gap below this is floating-point noise
@@ -55,7 +67,8 @@ class Outcomes:
 
     def p_corrected(self, a: int, b: int, at: int) -> float:
         """Return it corrected by Holm's method, over the tests of `a` against each other system."""
-        others = [system for system in range(len(self.badness)) if system != a]
+        has_figure = np.isfinite(self.badness[:, at])
+        others = [s for s in range(len(self.badness)) if s == b or (s != a and has_figure[s])]
         corrected = holm(np.array([self.p_value(a, other, at) for other in others]))
         return float(corrected[others.index(b)])
 
@@ -91,13 +104,52 @@ class Contest:
         chosen[items] = True
         return np.asarray(chosen[self.samples[system].items])
 
+    def figures(self, system: int, items: Labels) -> list[Figure]:
+        """Return one system's figure and interval for each column, on these items."""
+        sample, clips = self.samples[system], self.clips(system, items)
+        clusters = Clusters(*(labels[sample.items[clips]] for labels in self.clusters))
+        return figures(clusters, [series.select(clips) for series in sample.series])
+
+    def margin(self, a: int, b: int, at: int, items: Labels, *levels: float) -> float:
+        """Return the standard error of a difference, times Student's quantiles at these levels."""
+        return float(self._uncertainty(a, b, at, items).margin(*levels))
+
+    def difference_interval(self, a: int, b: int, at: int, items: Labels) -> Interval | None:
+        """Return the 95% interval of b's figure minus a's on these items."""
+        column = self.columns[at]
+
+        def difference(chosen: Labels) -> float | None:
+            times_chosen = np.bincount(items[chosen], minlength=len(self.clusters.texts))
+            values = []
+            for all_series, owners, _ in (self.samples[a], self.samples[b]):
+                clips = np.arange(len(owners)).repeat(times_chosen[owners])
+                values.append(all_series[at].select(clips).value())
+            old, new = values
+            return None if old is None or new is None else new - old
+
+        if not column.per_clip:
+            ends = bootstrap_interval(self.clusters.texts[items], difference)
+            return ends if isinstance(ends, Interval) else None
+        uncertainty, change = self._uncertainty(a, b, at, items), difference(np.arange(len(items)))
+        if change is None or uncertainty.clusters < MIN_TEXTS:
+            return None
+        margin = float(uncertainty.margin(1 - ALPHA / 2))
+        widest = max(column.bounds[1] - column.bounds[0], abs(change))
+        return Interval(max(change - margin, -widest), min(change + margin, widest))
+
+    def _uncertainty(self, a: int, b: int, at: int, items: Labels) -> Uncertainty:
+        """Return the standard error of b's mean or pooled rate minus a's, over other texts."""
+        tops, bottoms = self.by_item[:2, :, :, at][:, items]
+        clusters = Clusters(*(labels[items] for labels in self.clusters))
+        return difference_uncertainty(clusters, *((tops[:, s], bottoms[:, s]) for s in (a, b)))
+
     def outcomes(self, items: Labels) -> Outcomes:
         n_systems, signs = len(self.samples), [column.sign for column in self.columns]
         tops, bottoms, values, sizes = (table[items] for table in self.by_item)
         badness = divide(tops.sum(axis=0), bottoms.sum(axis=0)) * signs
         badness[~bottoms.any(axis=0)] = math.inf
 
-        first, second = np.transpose(list(combinations(range(n_systems), 2)))
+        first, second = np.triu_indices(n_systems, 1)
         shared = (sizes[:, first] > 0) & (sizes[:, second] > 0)  # items x pairs x columns
         texts = self.clusters.texts[items]
         differences = sum_by(texts, (values[:, second] - values[:, first]) * shared * signs)
@@ -111,14 +163,15 @@ class Contest:
         of_second, of_first = p_values_of_sums(
             differences[..., tested].reshape(len(differences), -1)
         )
-        p_worse[first[:, None], second[:, None], tested] = of_second.reshape(len(first), -1)
-        p_worse[second[:, None], first[:, None], tested] = of_first.reshape(len(first), -1)
+        shape = len(first), len(tested)
+        p_worse[first[:, None], second[:, None], tested] = of_second.reshape(shape)
+        p_worse[second[:, None], first[:, None], tested] = of_first.reshape(shape)
 
         for at in (at for at, column in enumerate(self.columns) if not column.per_clip):
             for system in range(n_systems):
                 value = self.series(system, at, items).value()
                 badness[system, at] = math.inf if value is None else value * signs[at]
-            for pair, (a, b) in enumerate(zip(first, second, strict=True)):
+            for pair, (a, b) in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
                 if self.columns[at].decides and shared[:, pair, at].any():
                     result = self._test_a_function(a, b, at, items[shared[:, pair, at]])
                     gaps[a, b, at], p_worse[a, b, at], p_worse[b, a, at] = result

@@ -3,20 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from voxgauge.records.setup import Column
 from voxgauge.stats.contest import Contest
-from voxgauge.stats.intervals import (
-    ALPHA,
-    MIN_TEXTS,
-    Clusters,
-    Interval,
-    Labels,
-    Uncertainty,
-    bootstrap_interval,
-    difference_uncertainty,
-)
+from voxgauge.stats.intervals import Interval, Labels
 
 
 class GroupDifference(NamedTuple):
@@ -73,38 +62,8 @@ class Difference:
         return "too few items" if self.p_value is None else "no clear difference"
 
 
-def uncertainty_of(contest: Contest, a: int, b: int, at: int, items: Labels) -> Uncertainty:
-    """Return the standard error of b's mean or pooled rate minus a's, over other texts."""
-    tops, bottoms = contest.by_item[:2, :, :, at][:, items]
-    clusters = Clusters(*(labels[items] for labels in contest.clusters))
-    return difference_uncertainty(clusters, *((tops[:, s], bottoms[:, s]) for s in (a, b)))
-
-
 def difference_interval(
     contest: Contest, a: int, b: int, at: int, items: Labels
 ) -> Interval | None:
     """Return the 95% interval of b's figure minus a's on these items."""
-    column = contest.columns[at]
-
-    def difference(chosen: Labels) -> float | None:
-        values = []
-        for series, owners in (
-            (contest.samples[s].series[at], contest.samples[s].items) for s in (a, b)
-        ):
-            times_chosen = np.bincount(items[chosen], minlength=len(contest.clusters.texts))[owners]
-            values.append(series.select(np.arange(len(owners)).repeat(times_chosen)).value())
-        old, new = values
-        return None if old is None or new is None else new - old
-
-    if not column.per_clip:
-        ends = bootstrap_interval(contest.clusters.texts[items], difference)
-        return ends if isinstance(ends, Interval) else None
-    uncertainty, change = (
-        uncertainty_of(contest, a, b, at, items),
-        difference(np.arange(len(items))),
-    )
-    if change is None or uncertainty.clusters < MIN_TEXTS:
-        return None
-    margin = float(uncertainty.margin(1 - ALPHA / 2))
-    widest = max(column.bounds[1] - column.bounds[0], abs(change))
-    return Interval(max(change - margin, -widest), min(change + margin, widest))
+    return contest.difference_interval(a, b, at, items)

@@ -30,7 +30,8 @@ class Row(NamedTuple):
 
     def behind_on(self, columns: Sequence[Column]) -> list[Column]:
         """Return those of the columns on which the system is clearly worse than the best."""
-        return [c for c in columns if c.decides and not self.cells[c.name].tied_with_best]
+        scored = (c for c in columns if c.decides and self.cells[c.name].value is not None)
+        return [column for column in scored if not self.cells[column.name].tied_with_best]
 
 
 class Board(NamedTuple):
@@ -74,7 +75,8 @@ def ranked(
     def place(row: Row) -> tuple[object, ...]:
         figures = [(row.cells[c.name].value or 0.0) * c.sign for c in deciding]
         if primary:
-            return figures[deciding.index(primary)], row.name
+            has_none = row.cells[primary.name].value is None
+            return has_none, figures[deciding.index(primary)], row.name
         behind = row.behind_on(columns)
         is_faulty = row.name in collapsed or any(column.role == "fault" for column in behind)
         # Columns without a weight, such as a plug-in's, count where the system clearly loses.

@@ -1,7 +1,7 @@
 """What a comparison comes to, in words."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from voxgauge.records.setup import Column
 from voxgauge.stats.differences import Difference
@@ -14,23 +14,31 @@ from voxgauge.wording import are, counted, in_words, mid_sentence
 _LISTED = 3  # systems or groups in a sentence
 
 
+def who_leads(
+    board: Board, primary: Column | None, baseline: str | None, collapsed: Mapping[str, float]
+) -> str:
+    """Return the verdict's first sentence, without its full stop."""
+    deciding = [primary] if primary else [column for column in board.metrics if column.decides]
+    scored = [r for r in board.rows if all(r.cells[c.name].value is not None for c in deciding)]
+    lead = _lead(board._replace(rows=tuple(scored)), deciding, {} if primary else collapsed)
+    if baseline and (changes := _against(baseline, board, deciding)):
+        lead += f" ({changes})"
+    return lead
+
+
 def overall_verdict(
+    lead: str,
+    behind: Iterable[str],
     board: Board,
-    primary: Column | None,
-    baseline: str | None,
     regressions: Sequence[Regression],
     collapsed: Mapping[str, float],
     partial: Sequence[str],
 ) -> str:
-    """Say in one sentence who leads, and in a second who is clearly behind and on what.
+    """Add to the sentence on who leads a second one, on who is clearly behind and on what.
 
     `collapsed` are the systems with too many severely damaged clips. `partial` lack some clips.
     """
-    deciding = [primary] if primary else [column for column in board.metrics if column.decides]
-    lead = _lead(board, deciding, collapsed if primary is None else {})
-    if baseline and (changes := _against(baseline, board, deciding)):
-        lead += f" ({changes})"
-    clauses = [*_losses(board), *_losses_in_groups(regressions)]
+    clauses = [*behind, *_losses_in_groups(regressions)]
     for name, count in list(collapsed.items())[:_LISTED]:
         clauses.append(f"{name} has {count:g} severely damaged clips")
     if failing := [f"{counted(r.n_failed, 'clip')} of {r.name}" for r in board.rows if r.n_failed]:
@@ -86,7 +94,7 @@ def _advantage(row: Row, rival: Row, columns: Sequence[Column]) -> str:
     return f"{column.better} {_titles([column])} than {rival.name} ({own} against {theirs})"
 
 
-def _losses(board: Board) -> Iterator[str]:
+def who_is_behind(board: Board) -> Iterator[str]:
     """Say who is clearly behind the best. Systems that lose on the same columns go together."""
     losers: dict[str, list[str]] = defaultdict(list)
     for row in board.rows:

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from voxgauge import __version__
 from voxgauge.records.scores import ItemInfo
 from voxgauge.records.setup import DEFECTIVE, Column
-from voxgauge.report import wording
+from voxgauge.report import listeners, wording
 from voxgauge.report.controls import harmless_page
 from voxgauge.report.html import charts
 from voxgauge.report.html.items import listing, tag
@@ -87,8 +87,12 @@ def render_comparison(comparison: Comparison, folder: Path, *, embed_audio: int 
         losses=list(losses.values()),
         has_tested_groups=any(b.tested for by in comparison.by_group.values() for b in by.values()),
         axes={
-            m.name: charts.difference_axis(comparison.differences, m) for m in comparison.metrics
+            metric.name: charts.difference_axis(comparison.differences, metric)
+            for metric in comparison.metrics
+            if any(difference.metric == metric for difference in comparison.differences)
         },
+        listener_lines=list(listeners.listener_lines(comparison)),
+        agreement=listeners.agreement_table(comparison),
     )
     return harmless_page(page)
 
@@ -104,8 +108,8 @@ def _list_of(
     columns, sources = _columns(list(runs.values()), rows), Sources(folder)
     described = {
         column.name: {key: getattr(column, key) for key in _DESCRIBED}
-        for run in runs.values()
-        for column in run.columns
+        for columns_of_one in (*(run.columns for run in runs.values()), shown)
+        for column in columns_of_one
     }
     lines, phrases = listing(rows, shown, columns, sources, embed_audio)
     return {
@@ -191,6 +195,7 @@ def _environment() -> Environment:
     environment.globals |= {
         "asset": _asset,
         "charts": charts,
+        "listeners": listeners,
         "wording": wording,
         "version": __version__,
         "BLAME": wording.BLAME,

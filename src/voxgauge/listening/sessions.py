@@ -1,0 +1,95 @@
+"""The course of a listener's session: joining, hearing a trial's clips, and answering."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from random import SystemRandom
+from typing import Any
+
+from voxgauge.errors import InputError, RunError
+from voxgauge.listening.assignment import Assigner
+from voxgauge.listening.folder import DATABASE, ListeningSettings, clip_path
+from voxgauge.listening.kinds import KINDS
+from voxgauge.listening.store import RatingStore, Trial
+from voxgauge.listening.wording import read_wording
+
+ANY_LANGUAGE = ""
+_CLOCK_TOLERANCE = 0.95  # A sound card's clock is not the server's.
+
+
+class ListeningTest:
+    """A test that is open for listeners. Nothing that it tells them depends on a clip's system."""
+
+    def __init__(
+        self, folder: Path, settings: ListeningSettings, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.folder, self.settings, self._clock = folder, settings, clock
+        self.kind = KINDS[settings.kind]
+        self.store = RatingStore(folder / DATABASE)
+        stimuli = list(self.store.stimuli.values())
+        for stimulus in stimuli:
+            if not (path := clip_path(folder, stimulus.number)).is_file():
+                raise InputError(f"{path} is missing, so this test cannot be served. Put it back.")
+        self.languages = sorted({stimulus.lang for stimulus in stimuli} - {ANY_LANGUAGE})
+        self._assigners = {
+            lang: Assigner(
+                settings.kind,
+                [stimulus for stimulus in stimuli if lang in (ANY_LANGUAGE, stimulus.lang)],
+                settings.minutes,
+                SystemRandom(),
+            )
+            for lang in (ANY_LANGUAGE, *self.languages)
+        }
+        self.wording = {lang: read_wording(folder, settings.kind, lang) for lang in self._assigners}
+        self.minutes = {
+            lang: max(round(assigner.seconds(assigner.plan({})) / 60), 1)
+            for lang, assigner in self._assigners.items()
+        }
+
+    def join(self, listener_id: str, lang: str) -> str:
+        """Return the listener's token. A new listener gets trials in this language."""
+        return self.store.add_listener(listener_id, self._assigners[lang].plan, self._clock())
+
+    def state(self, token: str) -> dict[str, Any]:
+        """Return what the page shows next: a trial, or the completion code."""
+        trials = self.store.trials(token)
+        if (trial := current_trial(trials)) is None:
+            return {"token": token, "code": self.settings.completion_code}
+        is_practice = trial.purpose == "practice"
+        part = [other for other in trials if (other.purpose == "practice") == is_practice]
+        return {
+            "token": token,
+            "position": trial.position,
+            "practice": is_practice,
+            "number": trial.position - part[0].position + 1,
+            "total": len(part),
+        }
+
+    def audio(self, token: str, trial: Trial, slot: int) -> bytes:
+        """Return the WAV file of one of the trial's clips, and note when it was first sent."""
+        path = clip_path(self.folder, trial.clips[slot])
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise RunError(f"Cannot read {path}: {error.strerror}.") from error
+        is_first = slot < len(trial.clips) - 1
+        self.store.mark_sent(token, trial.position, self._clock(), is_first=is_first)
+        return content
+
+    def seconds_until_heard(self, trial: Trial) -> float:
+        """Return how soon the clips can have played to the end. It is infinite if one is unsent."""
+        times = [sent for sent in trial.times_sent if sent is not None]
+        if len(times) < len(trial.clips):
+            return math.inf
+        length = sum(self.store.stimuli[number].seconds for number in trial.clips)
+        elapsed = self._clock() - min(times)
+        # If the clock was set back, nothing is known, and the listener must not be held up.
+        return 0.0 if elapsed < 0 else max(_CLOCK_TOLERANCE * length - elapsed, 0.0)
+
+    def answer(self, token: str, trial: Trial, answer: int) -> None:
+        self.store.save_answer(token, trial.position, answer, self._clock())
+
+
+def current_trial(trials: list[Trial]) -> Trial | None:
+    return next((trial for trial in trials if trial.answer is None), None)

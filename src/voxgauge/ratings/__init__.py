@@ -1,0 +1,1 @@
+"""Listeners' ratings: reading them, matching them to the clips of runs, and their statistics."""

@@ -1,0 +1,48 @@
+"""How many more ratings would settle a tie."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from voxgauge.ratings.model import Estimate
+from voxgauge.stats.intervals import POWER, Floats
+
+_GROWTHS = np.geomspace(1.01, 1e5, 2000)  # of the test's size
+# Keeping the texts is easier, so it is advised unless it takes this many times more ratings.
+_MOST_EFFORT_FOR_THE_SAME_TEXTS = 2
+
+
+class StudySize(NamedTuple):
+    ratings: int
+    listeners: int
+    texts: int
+
+
+class Tie(NamedTuple):
+    first: str
+    second: str
+    gap: float  # the true difference that the larger test would find
+    more: StudySize  # what to add. Where `texts` is 0, the same texts will do.
+
+
+def more_to_find(gap: float, difference: Estimate, size: StudySize, alpha: float) -> StudySize:
+    """Return what a test of this size lacks to find a true gap at this level, with the usual power.
+
+    More listeners reduce all of the variance but the texts' part. More of both reduce all of it.
+    """
+    freedom = difference.freedom * _GROWTHS
+    reach = stdtrit(freedom, 1 - alpha / 2) + stdtrit(freedom, POWER)
+
+    def growth(variances: Floats) -> float:
+        return float(_GROWTHS[reach**2 * variances <= gap**2].min(initial=math.inf))
+
+    of_texts = difference.text_variance
+    with_same_texts = growth(of_texts + (difference.variance - of_texts) / _GROWTHS)
+    with_new_texts = min(growth(difference.variance / _GROWTHS), float(_GROWTHS[-1]))
+    keeps_texts = with_same_texts <= _MOST_EFFORT_FOR_THE_SAME_TEXTS * with_new_texts
+    share = (with_same_texts if keeps_texts else with_new_texts) - 1
+    listeners = math.ceil(share * size.listeners)
+    ratings = math.ceil(listeners * size.ratings / size.listeners)
+    return StudySize(ratings, listeners, 0 if keeps_texts else math.ceil(share * size.texts))
