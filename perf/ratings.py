@@ -14,6 +14,7 @@ from itertools import combinations
 import numpy as np
 
 from voxgauge.ratings.model import NO_SYSTEM, Fit, Observations
+from voxgauge.ratings.planning import StudySize, more_to_find
 
 QUALITY = np.array([3.5, 3.5, 3.9])  # The first two systems are equally good.
 N_SYSTEMS = len(QUALITY)
@@ -115,6 +116,20 @@ def truth(random, is_paired, **world) -> np.ndarray:
     return np.array([equal, equal, mean(2, NO_SYSTEM)])
 
 
+def settled(random, n_listeners, n_texts, texts_each, trials, **world) -> float:
+    """Return how often a test that grows as advised finds the true gap. The aim is 80%."""
+    true, found = truth(random, False, **world), []
+    while len(found) < trials:
+        ratings = rate(blocks(n_listeners, n_texts, texts_each)(random), random, **world)
+        size = StudySize(len(ratings.values), n_listeners, n_texts)
+        difference = Fit(ratings, N_SYSTEMS).difference(0, 2)
+        more = more_to_find(true[2] - true[0], difference, size, 0.05)
+        design = blocks(n_listeners + more.listeners, n_texts + more.texts, texts_each)
+        larger = Fit(rate(design(random), random, **world), N_SYSTEMS)
+        found.append(larger.difference(0, 2).p_positive < 0.025)
+    return float(np.mean(found))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=4000)
@@ -134,7 +149,8 @@ def main() -> None:
         for _ in range(arguments.trials):
             ratings = rate(design(random), random, **world)
             fit = Fit(ratings, N_SYSTEMS, 0 if is_paired else None)
-            score, gap = fit.score(2).interval(), fit.difference(1, 2).interval()
+            score = fit.score(2).interval(*(() if is_paired else (1, 5)))
+            gap = fit.difference(1, 2).interval()
             p = fit.difference(0, 1).p_positive
             own = ratings.values[ratings.systems == 2]
             results.append(
@@ -147,6 +163,9 @@ def main() -> None:
             )
         cells = [f"{share:.1%}" for share in np.mean(results, axis=0)]
         print(f"| {name} | {' | '.join(cells[:3])} | {'' if is_paired else cells[3]} |", flush=True)
+    for size in ((5, 12, 6), (8, 12, 12), (10, 30, 5)):
+        share = settled(random, *size, arguments.trials // 4, strictness=0.5, taste=0.35)
+        print(f"Grown as advised from {size[0]} listeners and {size[1]} texts: {share:.1%} settled")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+import voxgauge
 from voxgauge.report.html import render_comparison, render_report
 from voxgauge.report.run_folder import write_run
 from voxgauge.stats.comparison import compare_runs
@@ -140,3 +141,24 @@ def test_groups_too_small_to_test_get_no_all_clear(opened, clip, make_run, tmp_p
     run = make_run("a", (clip(n, subset=f"set{n % 4}") for n in range(12)))
     with opened(render_comparison(compare_runs([run, run]), tmp_path / "run")) as page:
         expect(page.locator("#leaderboard .hint")).to_have_text("The groups are too small to test.")
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_listeners_lead_the_page(opened, runs, tmp_path, width):
+    ratings = [
+        {"listener": who, "system": system, "item": f"item{n}", "rating": mean + (who + n) % 2}
+        for who in range(6)
+        for n in range(20)
+        for system, mean in {"good": 2, "faulty": 4, "<b>other</b>": 1}.items()
+    ]
+    html = render_comparison(voxgauge.compare(*runs, ratings=ratings), tmp_path / "run")
+    with opened(html, width=width) as page:
+        expect(page.locator(".verdict")).to_contain_text("faulty is best on listeners' rating")
+        first = page.locator("#leaderboard tbody tr").first
+        expect(first.locator("th")).to_contain_text("faulty")
+        expect(first.locator("td").first).to_contain_text(re.compile(r"4\.50\s+best"))
+        expect(page.locator(".caveats")).to_contain_text("20 clips of <b>other</b>")
+        expect(page.locator("#listeners")).to_contain_text("240 ratings by 6 listeners")
+        expect(page.locator("#listeners tr", has_text="WER")).to_contain_text("0 of 1")
+        expect(page.locator(".take .values").first).to_contain_text("Listeners' rating")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width

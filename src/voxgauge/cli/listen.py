@@ -50,11 +50,11 @@ def listen(
     from voxgauge.run import BriefRun
 
     _check_options(port, minutes, items, completion_code)
+    if not host.strip():  # The operating system would take that for every address.
+        raise InputError("--host is empty. Give an address, such as 127.0.0.1.")
     folder, opened = out_dir.expanduser(), [BriefRun.load(run) for run in runs]
     stored = open_or_build(folder, opened, test, max_items=items, common=common)
-    if port is None and stored.port:
-        port = stored.port
-    with open_socket(host, port) as socket:
+    with open_socket(host, port, stored.port) as socket:
         address, port = socket.getsockname()[:2]
         changes = {"port": port, "minutes": minutes, "completion_code": completion_code}
         settings = stored.model_copy(update={k: v for k, v in changes.items() if v is not None})

@@ -30,8 +30,6 @@ CREATE TABLE trials (
     clip INTEGER NOT NULL REFERENCES clips,
     lowest INTEGER,  -- the answers that pass a check
     highest INTEGER,
-    first_sent REAL,  -- when the browser first asked for each of the two clips
-    clip_sent REAL,
     answer INTEGER,
     answered REAL,
     PRIMARY KEY (listener, position)

@@ -17,7 +17,7 @@ from voxgauge.wording import counted
 class ChosenClip(NamedTuple):
     role: ClipRole
     system: str
-    item: ItemInfo  # as its own run has it
+    item: ItemInfo
     file: AudioFile
     has_failed: bool = False
 
@@ -44,7 +44,7 @@ def choose_clips(
 
     has_human_run = any(all(map(_is_the_recording, own)) for own in paired.scores)
     by_item = {
-        item.id: _clips_of(by_system, kind, random, with_human=not has_human_run)
+        item.id: _clips_of(item, by_system, kind, random, with_human=not has_human_run)
         for item, by_system in zip(paired.items, takes, strict=True)
     }
     usable = [item for item in paired.items if _is_usable(by_item[item.id], kind)]
@@ -67,7 +67,12 @@ def choose_clips(
 
 
 def _clips_of(
-    takes: dict[str, list[ItemScore]], kind: KindName, random: Random, *, with_human: bool
+    item: ItemInfo,
+    takes: dict[str, list[ItemScore]],
+    kind: KindName,
+    random: Random,
+    *,
+    with_human: bool,
 ) -> list[ChosenClip]:
     """Return one item's clips, given each system's takes of it."""
     clips = []
@@ -77,10 +82,10 @@ def _clips_of(
         clips.append(ChosenClip("system", name, score.item, file, has_failed))
 
     def recording(column: str) -> AudioFile | None:
-        files = (score.item.file(column) for scores in takes.values() for score in scores)
+        files = (score.item.file(column) for name in sorted(takes) for score in takes[name])
         return next((file for file in files if file.path), None)
 
-    item, human, reference = clips[0].item, recording("gt_audio"), None
+    human, reference = recording("gt_audio"), None
     if kind == "similarity" and (reference := recording("ref_audio") or human):
         clips.append(ChosenClip("reference", "", item, reference))
     if with_human and human and not (reference and _is_same_audio(human, reference)):

@@ -9,6 +9,7 @@ import logging
 import math
 import os
 import socket
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
@@ -126,7 +127,7 @@ def create_app(test: ListeningTest) -> Flask:
             abort(400)
         trial = trials[position]
         if trial.answer is None:
-            wait = test.seconds_until_heard(trial)
+            wait = test.seconds_until_heard(token, trial)
             if math.isinf(wait):
                 abort(409)
             if wait:
@@ -165,15 +166,23 @@ def _is_valid_id(listener_id: str) -> bool:
     return is_text and "{" not in listener_id
 
 
-def open_socket(host: str, port: int | None) -> socket.socket:
-    """Listen on this port or, if none is given, on the usual port or else on any free one."""
+def open_socket(host: str, port: int | None, last_port: int) -> socket.socket:
+    """Listen on the port that the user asks for, where 0 is any free one.
+
+    The links of a test that was served before hold its `last_port`, so that one is preferred.
+    """
+    if port is None:
+        ports = [last_port] if last_port else [USUAL_PORT, 0]
+    else:
+        ports = [port] if port else [last_port, 0]
+    *preferred, chosen = ports
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    chosen = USUAL_PORT if port is None else port
+    for first_choice in preferred:
+        with suppress(OSError):
+            return socket.create_server((host, first_choice), family=family)
     try:
         return socket.create_server((host, chosen), family=family)
     except OSError as error:
-        if port is None:
-            return open_socket(host, 0)
         cause = (
             os.strerror(error.errno) if error.errno and error.errno > 0 else "the host is unknown"
         )

@@ -27,6 +27,10 @@ class ListeningTest:
         self.folder, self.settings, self._clock = folder, settings, clock
         self.kind = KINDS[settings.kind]
         self.store = RatingStore(folder / DATABASE)
+        # By token and position, when each slot's clip was first sent.
+        self._times_sent: dict[tuple[str, int], dict[int, float]] = {}
+        # These trials may have been heard before a restart, and their answers must not be lost.
+        self._open_at_start = self.store.open_positions()
         stimuli = list(self.store.stimuli.values())
         for stimulus in stimuli:
             if not (path := clip_path(folder, stimulus.number)).is_file():
@@ -73,13 +77,14 @@ class ListeningTest:
             content = path.read_bytes()
         except OSError as error:
             raise RunError(f"Cannot read {path}: {error.strerror}.") from error
-        is_first = slot < len(trial.clips) - 1
-        self.store.mark_sent(token, trial.position, self._clock(), is_first=is_first)
+        self._times_sent.setdefault((token, trial.position), {}).setdefault(slot, self._clock())
         return content
 
-    def seconds_until_heard(self, trial: Trial) -> float:
+    def seconds_until_heard(self, token: str, trial: Trial) -> float:
         """Return how soon the clips can have played to the end. It is infinite if one is unsent."""
-        times = [sent for sent in trial.times_sent if sent is not None]
+        if self._open_at_start.get(token) == trial.position:
+            return 0.0
+        times = list(self._times_sent.get((token, trial.position), {}).values())
         if len(times) < len(trial.clips):
             return math.inf
         length = sum(self.store.stimuli[number].seconds for number in trial.clips)
@@ -89,6 +94,7 @@ class ListeningTest:
 
     def answer(self, token: str, trial: Trial, answer: int) -> None:
         self.store.save_answer(token, trial.position, answer, self._clock())
+        self._times_sent.pop((token, trial.position), None)
 
 
 def current_trial(trials: list[Trial]) -> Trial | None:

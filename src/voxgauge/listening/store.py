@@ -21,7 +21,7 @@ Usage = dict[tuple[int | None, int], int]  # how many listeners have each `first
 
 _BUSY_SECONDS = 30  # to wait for another process, such as `compare`, to finish with the file
 _ABANDONED_SECONDS = 3600  # after which a listener's open trials are offered to others again
-_TRIAL = "purpose, first, clip, lowest, highest, position, first_sent, clip_sent, answer"
+_TRIAL = "purpose, first, clip, lowest, highest, position, answer"
 
 
 class Stimulus(NamedTuple):
@@ -49,18 +49,12 @@ class Trial(NamedTuple):
     lowest: int | None = None
     highest: int | None = None
     position: int = 0
-    first_sent: float | None = None
-    clip_sent: float | None = None
     answer: int | None = None
 
     @property
     def clips(self) -> list[int]:
         """The numbers of its clips, in the order of playing."""
         return [self.clip] if self.first is None else [self.first, self.clip]
-
-    @property
-    def times_sent(self) -> list[float | None]:
-        return [self.clip_sent] if self.first is None else [self.first_sent, self.clip_sent]
 
     @property
     def is_passed(self) -> bool:
@@ -136,7 +130,7 @@ class RatingStore:
                 [listener_id, token, now],
             ).lastrowid
             database.executemany(
-                f"INSERT INTO trials (listener, {_TRIAL}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                f"INSERT INTO trials (listener, {_TRIAL}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 [(number, *trial._replace(position=at)) for at, trial in enumerate(trials)],
             )
             return token
@@ -151,12 +145,24 @@ class RatingStore:
             )
             return [Trial(*row) for row in rows]
 
-    def mark_sent(self, token: str, position: int, now: float, *, is_first: bool) -> None:
-        self._set_once(token, position, {"first_sent" if is_first else "clip_sent": now})
+    def open_positions(self) -> dict[str, int]:
+        """Return the position of each listener's first unanswered trial, by token."""
+        with self._transaction() as database:
+            return dict(
+                database.execute(
+                    """SELECT token, min(position) FROM trials JOIN listeners ON number = listener
+                    WHERE answer IS NULL GROUP BY token"""
+                )
+            )
 
     def save_answer(self, token: str, position: int, answer: int, now: float) -> None:
         """Store an answer. If the trial already has one, that one stands."""
-        self._set_once(token, position, {"answer": answer, "answered": now})
+        with self._transaction(writes=True) as database:
+            database.execute(
+                """UPDATE trials SET answer = ?, answered = ? WHERE answer IS NULL
+                AND position = ? AND listener = (SELECT number FROM listeners WHERE token = ?)""",
+                [answer, now, position, token],
+            )
 
     def all_trials(self) -> dict[str, list[Trial]]:
         """Return each listener's trials, by the listener's id."""
@@ -168,16 +174,6 @@ class RatingStore:
             ):
                 by_listener.setdefault(listener_id, []).append(Trial(*row))
         return by_listener
-
-    def _set_once(self, token: str, position: int, values: dict[str, float]) -> None:
-        """Set these columns of a trial, unless the first of them already has a value."""
-        changes = ", ".join(f"{column} = ?" for column in values)
-        with self._transaction(writes=True) as database:
-            database.execute(
-                f"""UPDATE trials SET {changes} WHERE {next(iter(values))} IS NULL
-                AND position = ? AND listener = (SELECT number FROM listeners WHERE token = ?)""",
-                [*values.values(), position, token],
-            )
 
     @contextmanager
     def _transaction(self, *, writes: bool = False) -> Iterator[sqlite3.Connection]:

@@ -47,6 +47,11 @@ def listener_columns(names: Sequence[str]) -> list[str]:
     return [name for name in names if _ONE_LISTENER.fullmatch(plain(name))]
 
 
+def listener_id_columns(names: Sequence[str]) -> list[str]:
+    """Return the columns whose names can only mean the listener."""
+    return [name for name in names if _MEANINGS.get(plain(name)) == ("listener", 0)]
+
+
 def existing_fields(source: str, names: Sequence[str], chosen: Fields) -> Fields:
     """Return the user's choices, with each column spelt as the table spells it."""
     spelt = {plain(name): name for name in names} | {name: name for name in names}

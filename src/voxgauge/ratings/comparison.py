@@ -221,7 +221,7 @@ def compare_with_ratings(
     column = ratings.column
     if zero is not None:
         name = usual.names[zero] if zero < len(usual.names) else "the human recordings"
-        about = f"How much better than {name} listeners found each system, from -3 to 3."
+        about = f"Each system against {name}, from -3 (much worse) to 3 (much better)."
         column = replace(column, about=about)
 
     scores = _with_mean_ratings(usual.paired.scores, ratings)

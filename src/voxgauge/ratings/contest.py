@@ -78,6 +78,5 @@ class RatedContest(Contest):
     def difference_interval(self, a: int, b: int, at: int, items: Labels) -> Interval | None:
         if at != LISTENERS_AT:
             return super().difference_interval(a, b, at, items)
-        low, high = self.columns[at].bounds
         difference = self.rated_difference(a, b, items)
-        return difference.interval(low - high, high - low) if difference else None
+        return difference.interval() if difference else None

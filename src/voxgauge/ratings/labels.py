@@ -11,7 +11,7 @@ Labelled = Sequence[Sequence[str]]  # for each thing, its labels from the surest
 
 
 def folded(label: str) -> str:
-    return unicodedata.normalize("NFC", label).casefold().strip()
+    return unicodedata.normalize("NFKC", label).casefold().strip()
 
 
 def _loose(label: str) -> str:

@@ -17,14 +17,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.special import stdtr, stdtrit
+from scipy.special import expit, logit, stdtr, stdtrit
 
 from voxgauge.stats.intervals import ALPHA, MIN_TEXTS, Floats, Interval, Labels, Mask
 
 MIN_LISTENERS = 2
 NO_SYSTEM = -1
-_DECIMALS = 10  # beyond these, a fitted score holds only floating-point noise
 _ROUNDING_VARIANCE = 1 / 12  # what an answer in whole points adds to an opinion
+
+
+def rounded(value: float) -> float:
+    """Remove floating-point noise, which would make figures depend on the order of the runs."""
+    return round(float(value), 10) + 0.0  # The sum turns -0.0 into 0.0.
 
 
 class Observations(NamedTuple):
@@ -60,13 +64,20 @@ class Estimate(NamedTuple):
         return math.sqrt(self.variance) * float(stdtrit(self.freedom, levels).sum())
 
     def interval(self, low: float = -math.inf, high: float = math.inf) -> Interval | None:
-        """Return the 95% interval, cut to the ends of the scale."""
+        """Return the 95% interval, on a scale with these ends.
+
+        Ratings spread less near an end, so inside a scale the interval is made on the logit.
+        """
         if not self.is_testable:
             return None
-        margin = self.margin(1 - ALPHA / 2)
+        margin, span = self.margin(1 - ALPHA / 2), high - low
+        if math.isfinite(span) and low < self.value < high:
+            share = (self.value - low) / span
+            reach = margin / span / (share * (1 - share))
+            ends = low + span * expit(logit(share) + np.array([-reach, reach]))
+            return Interval(*map(rounded, ends))
         return Interval(
-            max(self.value - margin, min(low, self.value)),
-            min(self.value + margin, max(high, self.value)),
+            rounded(max(self.value - margin, low)), rounded(min(self.value + margin, high))
         )
 
     @property
@@ -120,7 +131,7 @@ class Fit:
         systems = list(weights_by_system)
         weights = np.zeros(self.n_systems)
         weights[systems] = list(weights_by_system.values())
-        value = round(float(weights @ self._scores), _DECIMALS) + 0.0  # the sum turns -0.0 to 0.0
+        value = rounded(float(weights @ self._scores))
         listeners, texts = self._by_listener, self._by_text
         if listeners.count(systems) < MIN_LISTENERS or texts.count(systems) < MIN_TEXTS:
             return Estimate(value)

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePath
 
@@ -18,12 +19,16 @@ class RunClips:
         self.files: dict[Place, AudioFile] = {}
         self.infos: dict[Place, ItemInfo] = {}
         self._takes: dict[tuple[int, int], list[Place]] = defaultdict(list)
-        for system, scores in enumerate(comparison.paired.scores):
+        for system in sorted(range(self.human), key=self.names.__getitem__):
+            scores = comparison.paired.scores[system]
             owners = comparison.contest.samples[system].items.tolist()
             for clip, (item, score) in enumerate(zip(owners, scores, strict=True)):
                 self._add(Place(system, item, clip), score.item, "audio")
                 if score.item.gt_audio and not self.of(self.human, item):
-                    self._add(Place(self.human, item, item), score.item, "gt_audio")
+                    info = replace(
+                        score.item, id=self.items[item].id
+                    )  # A take may have its own id.
+                    self._add(Place(self.human, item, item), info, "gt_audio")
 
     def _add(self, place: Place, info: ItemInfo, column: str) -> None:
         self.files[place], self.infos[place] = info.file(column), info

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voxgauge.ratings.model import rounded
 from voxgauge.records.setup import Column
 from voxgauge.stats.intervals import Floats, Labels
 
@@ -45,7 +46,7 @@ def reliability(values: Floats, listeners: Labels, units: Labels) -> Reliability
 
     within = ((values - sums / sizes) ** 2 * sizes / (sizes - 1)).mean()
     overall = values.var(ddof=1)
-    alpha = float(1 - within / overall) if np.ptp(values) else None
+    alpha = rounded(1 - within / overall) if np.ptp(values) else None
 
     others = (sums - values) / (sizes - 1)
     starts = np.flatnonzero(np.diff(listeners)) + 1
@@ -72,6 +73,4 @@ def _ranks(values: Floats) -> Floats:
 
 
 def _pearson(one: Floats, other: Floats) -> float | None:
-    return (
-        round(float(np.corrcoef(one, other)[0, 1]), 10) if np.ptp(one) and np.ptp(other) else None
-    )
+    return rounded(np.corrcoef(one, other)[0, 1]) if np.ptp(one) and np.ptp(other) else None

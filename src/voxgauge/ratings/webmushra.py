@@ -6,7 +6,7 @@ A row names a page and a condition. The configuration says which audio file that
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -14,9 +14,10 @@ from typing import Any
 import yaml
 
 from voxgauge.errors import InputError
+from voxgauge.manifests.columns import plain
 from voxgauge.manifests.table import Row
 from voxgauge.ratings.cells import text_of
-from voxgauge.ratings.columns import Fields, existing_fields
+from voxgauge.ratings.columns import Fields, existing_fields, listener_id_columns
 from voxgauge.ratings.table import column_names, read_ratings_table
 from voxgauge.ratings.types import RatingsTable, listeners_column
 from voxgauge.wording import counted
@@ -31,6 +32,9 @@ _LAYOUTS = (
     ("rating_non_reference", "rating_non_reference_score"),
     ("rating_reference", "rating_reference_score"),
 )
+_ANSWERS = frozenset({*chain(*_LAYOUTS), "rating_time", "rating_comment"})
+_CHOICE = "choice_answer"  # of a paired comparison
+_OWN_NAMES = {plain(name): name for name in (_TEST, _SESSION, _PAGE, _CHOICE, *chain(*_LAYOUTS))}
 _MAX_CONFIG_BYTES = 2**24
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # It makes only texts, lists and mappings.
 
@@ -38,14 +42,19 @@ Audio = dict[tuple[str, str], str]  # the path of each page's conditions
 
 
 def is_webmushra(names: Sequence[str]) -> bool:
-    return _PAGE in names and ("choice_answer" in names or any(c in names for c, _ in _LAYOUTS))
+    own = {_OWN_NAMES.get(plain(name)) for name in names}
+    return _PAGE in own and (_CHOICE in own or any(condition in own for condition, _ in _LAYOUTS))
 
 
 def read_webmushra(
     source: str, rows: Sequence[Row], chosen: Fields, path: Path | None
 ) -> RatingsTable:
-    names = column_names(rows)
-    if "choice_answer" in names:
+    spelt = {name: _OWN_NAMES.get(plain(name), name) for name in column_names(rows)}
+    rows = [
+        Row(row.origin, {new: row.cells.get(old) for old, new in spelt.items()}) for row in rows
+    ]
+    names = list(spelt.values())
+    if _CHOICE in names:
         raise InputError(
             f"{source} holds webMUSHRA's paired comparisons, which say whether listeners could "
             "tell a clip from the reference. They are not ratings."
@@ -58,7 +67,10 @@ def read_webmushra(
         raise InputError(f"{source} has no {lacking[0]}. Name the ratings: --column rating=COLUMN.")
 
     notes = []
-    listener_column = own.get("listener", _SESSION if _SESSION in names else "")
+    # A questionnaire may ask for an id, but some listeners may have left it out.
+    ids = (name for name in (_SESSION, *listener_id_columns(names)) if name in names)
+    filled = (name for name in ids if all(text_of(row.cells[name]) for row in rows))
+    listener_column = own.get("listener", next(filled, ""))
     listeners: Sequence[object]
     if listener_column:
         listeners = [row.cells.get(listener_column) for row in rows]
@@ -88,7 +100,7 @@ def read_webmushra(
     # Paths start from webMUSHRA's own folder, which holds configs/.
     roots = tuple(config.parents)[:3] if config else ()
     table = read_ratings_table(source, long_rows, {}, roots)
-    if layouts[0][1] == _MUSHRA_SCORE:
+    if layouts[0][1] == _MUSHRA_SCORE and all(0 <= one.value <= 100 for one in table.ratings):
         table = table._replace(column=listeners_column("Listeners' MUSHRA", (0, 100)))
     return table._replace(inputs=(config,) if config else (), notes=(*notes, *table.notes))
 
@@ -100,7 +112,8 @@ def _sessions(source: str, rows: Sequence[Row], names: list[str], condition: str
     none rates a condition on one page twice. That may still join two sessions that had different
     pages, so a division into sessions of equal length is preferred where there is one.
     """
-    questionnaire = names[: names.index(_PAGE)]
+    before, after = names[: names.index(_PAGE)], names[names.index(_PAGE) + 1 :]
+    questionnaire = [name for name in (after if _TEST in after else before) if name not in _ANSWERS]
     keys = [(text_of(row.cells.get(_PAGE)), text_of(row.cells.get(condition))) for row in rows]
     answers = ([text_of(row.cells.get(name)) for name in questionnaire] for row in rows)
     stretches = [len(list(alike)) for _, alike in groupby(answers)]
