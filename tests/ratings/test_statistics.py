@@ -94,7 +94,9 @@ def test_spearman_equals_scipys():
 def test_more_ratings_follow_the_usual_power_calculation():
     size = StudySize(ratings=400, listeners=20, texts=10)
     # A paired t-test needs 199 listeners to find a fifth of a standard deviation.
+    # The plan is for the variance's upper 80% limit.
     more = more_to_find(0.2, Estimate(0.2, 1 / 20, 19, 0.0), size, 0.05)
-    assert more.listeners + 20 == pytest.approx(199, abs=2)
+    assert more.listeners + 20 == pytest.approx(199 * 19 / stats.chi2.ppf(0.2, 19), abs=3)
     assert (more.ratings, more.texts) == (20 * more.listeners, 0)
     assert more_to_find(0.2, Estimate(0.2, 1 / 20, 19, 0.01), size, 0.05).texts > 80
+    assert more_to_find(0.2, Estimate(0.01, 0.001, 19, 0.0), size, 0.05) == (0, 0, 0)

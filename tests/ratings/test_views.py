@@ -104,6 +104,12 @@ def test_takes_of_one_text_count_as_one_text(clip, make_run, write_csv, tmp_path
     assert (comparison.size, comparison.reliability.alpha) == ((48, 3, 4), 1)
 
 
+def test_reliability_is_known_even_if_no_clip_is_shared(runs, write_csv):
+    rows = [(n // 4, s, n, v) for n in range(16) for s, v in {"liked": 4, "poor": 2}.items()]
+    comparison = voxgauge.compare(*runs, ratings=write_csv(HEADER, rows))
+    assert (comparison.reliability.alpha, comparison.alpha_by_system) == (None, 1)
+
+
 def test_options_that_conflict_with_ratings_are_refused(runs, table):
     with pytest.raises(InputError, match="the listeners decide"):
         voxgauge.compare(*runs, ratings=table, primary="wer")

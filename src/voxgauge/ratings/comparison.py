@@ -60,6 +60,15 @@ class RatedComparison(Comparison):
         return reliability(*self._units[:3])
 
     @cached_property
+    def alpha_by_system(self) -> float | None:
+        """The same alpha on each listener's mean for each system, which needs no shared clips."""
+        values, listeners, units, places = self._units
+        systems, numbers = np.unique(places[:, :, 0], axis=0, return_inverse=True)
+        if len(systems) < 2:
+            return None
+        return reliability(values, listeners, numbers.ravel()[units]).alpha
+
+    @cached_property
     def metric_agreement(self) -> list[MetricAgreement]:
         """How well each automatic metric agrees with the listeners."""
         values, _, units, places = self._units

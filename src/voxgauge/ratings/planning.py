@@ -4,14 +4,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import chdtri, stdtrit
 
 from voxgauge.ratings.model import Estimate
 from voxgauge.stats.intervals import POWER, Floats
 
-_GROWTHS = np.geomspace(1.01, 1e5, 2000)  # of the test's size
-# Keeping the texts is easier, so it is advised unless it takes this many times more ratings.
-_MOST_EFFORT_FOR_THE_SAME_TEXTS = 2
+_GROWTHS = np.geomspace(1, 1e5, 2000)  # of the test's size
+# A running test can keep its texts, so that is advised unless it takes this many times the ratings.
+_MOST_EFFORT_FOR_THE_SAME_TEXTS = 4
 
 
 class StudySize(NamedTuple):
@@ -24,13 +24,15 @@ class Tie(NamedTuple):
     first: str
     second: str
     gap: float  # the true difference that the larger test would find
-    more: StudySize  # what to add. Where `texts` is 0, the same texts will do.
+    more: StudySize  # what to add; all 0 if the test could already find that gap
 
 
 def more_to_find(gap: float, difference: Estimate, size: StudySize, alpha: float) -> StudySize:
     """Return what a test of this size lacks to find a true gap at this level, with the usual power.
 
     More listeners reduce all of the variance but the texts' part. More of both reduce all of it.
+    A small test often underestimates the variance, so its upper confidence limit is planned for
+    (Browne, Statistics in Medicine 14, 1995).
     """
     freedom = difference.freedom * _GROWTHS
     reach = stdtrit(freedom, 1 - alpha / 2) + stdtrit(freedom, POWER)
@@ -38,9 +40,10 @@ def more_to_find(gap: float, difference: Estimate, size: StudySize, alpha: float
     def growth(variances: Floats) -> float:
         return float(_GROWTHS[reach**2 * variances <= gap**2].min(initial=math.inf))
 
-    of_texts = difference.text_variance
-    with_same_texts = growth(of_texts + (difference.variance - of_texts) / _GROWTHS)
-    with_new_texts = min(growth(difference.variance / _GROWTHS), float(_GROWTHS[-1]))
+    caution = difference.freedom / float(chdtri(difference.freedom, POWER))
+    variance, of_texts = caution * difference.variance, caution * difference.text_variance
+    with_same_texts = growth(of_texts + (variance - of_texts) / _GROWTHS)
+    with_new_texts = min(growth(variance / _GROWTHS), float(_GROWTHS[-1]))
     keeps_texts = with_same_texts <= _MOST_EFFORT_FOR_THE_SAME_TEXTS * with_new_texts
     share = (with_same_texts if keeps_texts else with_new_texts) - 1
     listeners = math.ceil(share * size.listeners)

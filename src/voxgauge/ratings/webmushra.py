@@ -1,4 +1,4 @@
-"""The result files of webMUSHRA (Schoeffler et al. 2018), and its configuration.
+"""The result files of webMUSHRA, and its configuration.
 
 A row names a page and a condition. The configuration says which audio file that was.
 """

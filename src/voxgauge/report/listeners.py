@@ -61,12 +61,18 @@ def listener_lines(comparison: Comparison) -> Iterator[str]:
         line = f"{comparison.leaderboard.rows[0].name} is {signed(ratings.column, difference)}"
         yield f"{line} ({ends or 'no interval'}) against the human recordings."
     for first, second, gap, more in comparison.ties[:_LISTED]:
+        if not more.ratings:
+            yield (
+                f"The tie of {first} and {second} needs no more ratings. These are enough to find "
+                f"a gap of {ratings.column.format(gap)}, so any true gap is probably smaller."
+            )
+            continue
         texts = f"with {counted(more.texts, 'more text')}" if more.texts else "on the same texts"
         yield (
             f"To settle the tie of {first} and {second}, collect about "
             f"{counted(more.ratings, 'more rating')}: {counted(more.listeners, 'more listener')}, "
-            f"{texts}. That finds a true gap of {ratings.column.format(gap)} "
-            f"{POWER:.0%} of the time."
+            f"{texts}. The chance of finding a true gap of {ratings.column.format(gap)} "
+            f"is then about {POWER:.0%}."
         )
     if more_ties := comparison.ties[_LISTED:]:
         yield f"comparison.json has {counted(len(more_ties), 'more tie')}."
@@ -74,9 +80,11 @@ def listener_lines(comparison: Comparison) -> Iterator[str]:
 
 def _reliability(comparison: "RatedComparison") -> str:
     alpha, median, n_correlated, n_contrary = comparison.reliability
-    if alpha is None:
-        return "Reliability is unknown: it needs varied ratings of the same clips by two listeners."
-    line = f"Reliability: Krippendorff's alpha is {alpha:.2f}."
+    levels = {"single clips": alpha, "their means for each system": comparison.alpha_by_system}
+    known = [f"{value:.2f} on {level}" for level, value in levels.items() if value is not None]
+    if not known:
+        return "Reliability is unknown: it needs varied ratings by two listeners or more."
+    line = f"Reliability: the listeners' agreement (Krippendorff's alpha) is {in_words(known)}."
     if median is None:
         return line
     line += f" The median listener's correlation with the others is {median:.2f}"
@@ -128,7 +136,8 @@ def listeners_json(comparison: Comparison) -> dict[str, Any]:
             "relative_to": None if zero is None else [*comparison.names, "Human"][zero],
             "dropping_rule": ratings.rule or None,
             "dropped": ratings.dropped,
-            "reliability": comparison.reliability._asdict(),
+            "reliability": comparison.reliability._asdict()
+            | {"alpha_by_system": comparison.alpha_by_system},
             "agreement": {
                 one.metric.heading: {k: v for k, v in one._asdict().items() if k != "metric"}
                 for one in comparison.metric_agreement
