@@ -139,7 +139,10 @@ def _of(source: Source, options: ScoreOptions, protocol: Protocol | None) -> lis
         benchmark = replace(benchmark, normalised_input=True)
     origin, systems = _origin(benchmark, options), []
     inputs = (str(benchmark.data.resolve()),) if benchmark.data else ()
-    folders: dict[str, Path | None] = {Path(benchmark.name).stem: None}
+    # A folder's name has no suffix, though it may have a dot, as "model 1.5" does.
+    is_folder = benchmark.path is not None and benchmark.path.is_dir()
+    own_name = Path(benchmark.name).name if is_folder else Path(benchmark.name).stem
+    folders: dict[str, Path | None] = {own_name: None}
     if options.wav_dirs:
         folders = dict(zip(_names_of(options.wav_dirs), options.wav_dirs, strict=True))
     for name, wav_dir in folders.items():

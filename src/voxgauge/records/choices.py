@@ -31,7 +31,13 @@ def compared_columns(
 
     `chosen` are names of columns or metrics. Each column that the user names is tested.
     """
-    columns = [column for metric in metrics for column in metric.columns if column.better]
+    replaced = {name for metric in metrics for name in metric.replaces}
+    columns = [
+        replace(column, role="description") if column.name in replaced else column
+        for metric in metrics
+        for column in metric.columns
+        if column.better
+    ]
     if any(metric.flags for metric in metrics):
         columns.append(DEFECTIVE)
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from voxgauge.records.setup import Column
-from voxgauge.stats.contest import Contest
-from voxgauge.stats.intervals import Interval, Labels
+from voxgauge.stats.intervals import Interval
 
 
 class GroupDifference(NamedTuple):
@@ -60,10 +59,3 @@ class Difference:
         if not self.metric.decides:
             return "not tested"
         return "too few items" if self.p_value is None else "no clear difference"
-
-
-def difference_interval(
-    contest: Contest, a: int, b: int, at: int, items: Labels
-) -> Interval | None:
-    """Return the 95% interval of b's figure minus a's on these items."""
-    return contest.difference_interval(a, b, at, items)

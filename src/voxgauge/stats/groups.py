@@ -11,7 +11,6 @@ import numpy as np
 from voxgauge.records.scores import ItemInfo
 from voxgauge.records.setup import Column
 from voxgauge.stats.contest import Contest, Outcomes
-from voxgauge.stats.differences import difference_interval
 from voxgauge.stats.intervals import Labels
 from voxgauge.stats.summary import NO_GROUP, group_of
 from voxgauge.wording import mid_sentence
@@ -104,7 +103,7 @@ def find_regressions(
                 continue
             loses_overall = overall.beats(rival, system, at)
             if loses_overall:  # some group always has the widest gap, so that alone says nothing
-                ends = difference_interval(contest, rival, system, at, group.items) or (0,)
+                ends = contest.difference_interval(rival, system, at, group.items) or (0,)
                 if min(end * column.sign for end in ends) <= overall.gaps[rival, system, at]:
                     continue
             covered[system, at, group.items] = True

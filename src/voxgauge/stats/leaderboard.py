@@ -56,7 +56,7 @@ def cell_of(figure: Figure, outcomes: Outcomes, system: int, at: int, baseline: 
 
 def preference(row: Row, column: Column) -> float:
     """Return what one column adds to the estimate of how much listeners like the system."""
-    return -column.sign * column.weight * (row.cells[column.name].value or 0.0)
+    return -column.sign * (column.weight or 0.0) * (row.cells[column.name].value or 0.0)
 
 
 def ranked(
@@ -80,8 +80,8 @@ def ranked(
         behind = row.behind_on(columns)
         is_faulty = row.name in collapsed or any(column.role == "fault" for column in behind)
         # Columns without a weight, such as a plug-in's, count where the system clearly loses.
-        n_losses = sum(column.role == "quality" and not column.weight for column in behind)
-        liking = round(sum(preference(row, column) for column in columns), 9)
+        n_losses = sum(column.role == "quality" and column.weight is None for column in behind)
+        liking = round(sum(preference(row, column) for column in deciding), 9)
         return is_faulty, n_losses, -liking, len(behind), figures, row.name
 
     return sorted(rows, key=place)
