@@ -24,6 +24,8 @@ class DefectThresholds(Section):
     ending_db: float = -14.0
     # repeated
     likeness_of_a_repetition: PositiveFloat = 0.86
+    # mispronounced
+    log_odds_of_a_mispronunciation: float = 0.7
     # wrong_voice; None takes the limit that the speaker model was calibrated to.
     similarity: float | None = None
     # clipping and too_quiet

@@ -128,6 +128,14 @@ class Defect(NamedTuple):
     reason: str = ""
 
 
+class Mispronunciation(NamedTuple):
+    """A word that was said in a wrong way, with both pronunciations in the IPA."""
+
+    word: str
+    expected: str
+    said: str
+
+
 class Stretch(NamedTuple):
     """A column's value for part of a clip, such as a turn."""
 
@@ -155,6 +163,7 @@ class Scores:
     alignment: tuple[Step, ...] = ()
     spans: tuple[SpanResult, ...] = ()
     word_errors: tuple[WordError, ...] = ()
+    mispronunciations: tuple[Mispronunciation, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

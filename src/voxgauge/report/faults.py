@@ -24,6 +24,11 @@ def defects_of(score: ItemScore, *, reasons: bool = False) -> Iterator[str]:
         yield defect.name + when(defect.start, defect.end) + reason
 
 
+def mispronunciations_of(score: ItemScore) -> Iterator[str]:
+    for word, _, said in score.mispronunciations:
+        yield f"{_quoted([word])} said as /{said}/"
+
+
 def wrong_words_of(score: ItemScore) -> Iterator[str]:
     """Each stretch of the alignment that is not a match."""
     starts = {error.position: error.start for error in score.word_errors}

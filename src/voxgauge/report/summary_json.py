@@ -52,6 +52,7 @@ def summary_json(run: Results) -> str:
             {"word": w.word, "wrong": w.wrong, "total": w.total, "heard": w.heard}
             for w in summary.worst_words
         ],
+        "mispronounced_words": [word._asdict() for word in summary.mispronounced_words],
         "word_errors": summary.blame,
         **{
             column.heading: _share(summary.overall.figures[column.name])

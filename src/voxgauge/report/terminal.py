@@ -14,7 +14,7 @@ from rich.text import Text
 from voxgauge.records.scores import ItemScore
 from voxgauge.records.setup import WER, Column, Spread
 from voxgauge.report.controls import harmless
-from voxgauge.report.faults import defects_of, wrong_words_of
+from voxgauge.report.faults import defects_of, mispronunciations_of, wrong_words_of
 from voxgauge.report.ranking import worst_first
 from voxgauge.report.wording import (
     BLAME,
@@ -210,6 +210,12 @@ def _findings(run: Results) -> Iterator[str]:
     if summary.worst_words:
         words = (f"{w.word} ({w.wrong} of {w.total})" for w in summary.worst_words[:_LISTED])
         yield f"Most often wrong: {', '.join(words)}."
+    if summary.mispronounced_words:
+        words = (
+            f"{w.word} as /{w.said}/ for /{w.expected}/ ({w.wrong} of {w.total})"
+            for w in summary.mispronounced_words[:_LISTED]
+        )
+        yield f"Most often mispronounced: {', '.join(words)}."
     if blame := [f"{summary.blame[k]} {says}" for k, says in BLAME.items() if k in summary.blame]:
         yield f"Wrong words: {', '.join(blame)}."
     for column in run.columns:
@@ -231,7 +237,11 @@ def _faults(score: ItemScore) -> str:
     if score.status != "ok":
         return f": {score.status}"
     wrong = f" (WER {score.wer:.0%})" if score.wer else ""
-    faults = [*dict.fromkeys(defects_of(score)), *wrong_words_of(score)]
+    faults = [
+        *dict.fromkeys(defects_of(score)),
+        *mispronunciations_of(score),
+        *wrong_words_of(score),
+    ]
     more = [f"{len(faults) - _FAULTS} more"] * (len(faults) > _FAULTS)
     return f"{wrong}: {'; '.join([*faults[:_FAULTS], *more])}"
 

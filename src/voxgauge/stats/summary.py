@@ -33,6 +33,14 @@ class WordTally:
     heard: str  # the commonest mishearing; empty if that is nothing at all
 
 
+class MispronouncedWord(NamedTuple):
+    word: str
+    wrong: int
+    total: int
+    expected: str  # in the IPA, as is the next
+    said: str  # the commonest wrong pronunciation
+
+
 class SpanAccuracy(NamedTuple):
     correct: int
     total: int
@@ -46,6 +54,7 @@ class Summary:
     statuses: dict[str, int]  # clips that could not be scored, by cause
     span_kinds: dict[str, SpanAccuracy]
     worst_words: tuple[WordTally, ...]
+    mispronounced_words: tuple[MispronouncedWord, ...]
     blame: dict[str, int]
 
 
@@ -67,6 +76,7 @@ def summarise(
             for kind in sorted({kind for kind, _ in spans})
         },
         worst_words=_worst_words(scores),
+        mispronounced_words=_mispronounced_words(scores),
         blame=dict(Counter(error.blame for score in scores for error in score.word_errors)),
     )
 
@@ -102,6 +112,27 @@ def _worst_words(items: Sequence[ItemScore]) -> tuple[WordTally, ...]:
     tallies = [
         WordTally(word, heard.total(), totals[word], max(sorted(heard), key=heard.__getitem__))
         for word, heard in mishearings.items()
+    ]
+    return tuple(sorted(tallies, key=lambda t: (-t.wrong, t.total, t.word))[:_WORST_WORDS])
+
+
+def _mispronounced_words(items: Sequence[ItemScore]) -> tuple[MispronouncedWord, ...]:
+    """Return the words that are most often mispronounced."""
+    ways: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    for item in items:
+        for word, expected, said in item.mispronunciations:
+            ways[word][expected, said] += 1
+    if not ways:
+        return ()
+    totals: Counter[str] = Counter()
+    for item in items:
+        if item.status == "ok":
+            # A name of several words is one mispronunciation, and several steps of the alignment.
+            wrong = Counter(one.word for one in item.mispronunciations)
+            totals.update(Counter(step.expected for step in item.alignment) | wrong)
+    tallies = [
+        MispronouncedWord(word, own.total(), totals[word], *max(sorted(own), key=own.__getitem__))
+        for word, own in ways.items()
     ]
     return tuple(sorted(tallies, key=lambda t: (-t.wrong, t.total, t.word))[:_WORST_WORDS])
 

@@ -84,10 +84,13 @@ def spoken_paths(reading: Reading) -> Iterator[tuple[str, ...]]:
         yield from spoken_paths(reading[0]) if reading else [()]
 
 
+Phonemes: TypeAlias = tuple[str, ...]  # of one word, in ARPAbet
+
+
 class GivenSound(NamedTuple):
     """The sound that a text's markup gives for one word. At most one of its forms is filled."""
 
-    arpabet: tuple[str, ...] = ()
+    arpabet: Phonemes = ()
     pinyin: str = ""  # one syllable, with its tone mark
     may_drop_r: bool = False  # the phonemes may be British, with no r after a vowel
 
@@ -104,7 +107,7 @@ class Segment(NamedTuple):
     written: str
     kind: str  # empty for a plain word
     reading: Reading
-    sound: GivenSound | None = None  # any word with this sound is accepted too
+    sounds: tuple[GivenSound, ...] = ()  # any word with one of these sounds is accepted too
 
     @property
     def end(self) -> int:

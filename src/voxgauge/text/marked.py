@@ -22,7 +22,7 @@ from voxgauge.text.markup.tables import any_of, vocabulary
 from voxgauge.text.normalise import WORD, tidy
 from voxgauge.text.say_as import required_reading, unambiguous_text
 from voxgauge.text.segments import prepared, reading_of, segments
-from voxgauge.text.sounds.phonemes import SPELLED_ALPHABETS, phoneme_words
+from voxgauge.text.sounds.phonemes import SPELLED_ALPHABETS, phoneme_words, whole_sound
 
 _MOST_NOISES = 8  # "ha" so many times is one laugh
 _TAG_WORD = re.compile(r"[^\s\[\](){}<>*（）【】［］]+")
@@ -171,7 +171,7 @@ def _phoneme_segments(
         reading = word.written
         if directive.may_be_words:
             reading = either(reading, reading_of(written, lang))
-        yield Segment(directive.start, word.written, "pronunciation", reading, word.sound)
+        yield Segment(directive.start, word.written, "pronunciation", reading, (word.sound,))
 
 
 def _with_sounds(
@@ -189,14 +189,22 @@ def _with_sounds(
         _, run_start, _, start, end = blocks[bisect_right(block_starts, place) - 1]
         return bisect_left(part_starts, min(start + place - run_start, end))
 
-    for start, end, pronunciation in pronounced:
-        positions = range(first_part_from(start), first_part_from(end))
-        words = phoneme_words(pronunciation, lang)
-        if len(words) != len(positions):
-            continue
-        for position, word in zip(positions, words, strict=True):
-            if word.sound.is_known:
-                parts[position] = parts[position]._replace(sound=word.sound)
+    # From the end, so that joining segments does not move those that are still to come.
+    for start, end, pronunciation in reversed(pronounced):
+        first, stop = first_part_from(start), first_part_from(end)
+        sounds = [word.sound for word in phoneme_words(pronunciation, lang)]
+        if len(sounds) == stop - first:
+            for position, sound in enumerate(sounds, first):
+                parts[position] = parts[position]._replace(sounds=(sound,))
+        elif first < stop and language_code(lang) == "en":
+            covered = parts[first:stop]
+            written, reading = (
+                " ".join(p.written for p in covered),
+                tuple(p.reading for p in covered),
+            )
+            kind = max(part.kind for part in covered)
+            sound = whole_sound(pronunciation, lang)
+            parts[first:stop] = [Segment(covered[0].start, written, kind, reading, (sound,))]
     return parts
 
 

@@ -12,7 +12,7 @@ from voxgauge.text.published import PUBLISHED
 
 # Raise it with any change to the code or its data, outside one language's file, that
 # can move a score under our rules.
-_ENGINE_VERSION = 5
+_ENGINE_VERSION = 6
 RECIPES = {"voxgauge": literal_words, **PUBLISHED}
 _PUBLISHED_VERSIONS = {"leaderboard": "2"}  # The other published recipes are at their first.
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import regex
 
 from voxgauge.text.codes import language_code, language_name
-from voxgauge.text.lattice import Reading, Segment, either
+from voxgauge.text.lattice import GivenSound, Reading, Segment, either
 from voxgauge.text.lexicon import Lexicon
 from voxgauge.text.normalise import lower, tidy
 from voxgauge.text.scripts import script_key
@@ -119,6 +119,7 @@ def _with_lexicon(
     text: str, found: list[Segment], lexicon: Lexicon, lang: str, heard: bool
 ) -> list[Segment]:
     """Merge what each entry covers into one span that has the entry's readings as well."""
+    from voxgauge.text.sounds.phonemes import lexicon_sound
 
     def read(piece: str) -> Reading:
         return tuple(part.reading for part in _scanner(lang, heard)(prepared(piece, lang)))
@@ -139,13 +140,18 @@ def _with_lexicon(
         start = at = min([entries[0][0], *starts[first:stop][:1]])
         end = max([entries[-1][1], *ends[first:stop][-1:]])
         own: list[Reading] = []
+        sounds: tuple[GivenSound, ...] = ()
         for entry_start, entry_end, readings in entries:
             # The lexicon is the user's word that these sound alike, so it holds on both sides.
-            choices = either(*map(read, readings), read(text[entry_start:entry_end]))
+            given = {reading: lexicon_sound(reading, lang) for reading in readings}
+            in_words = [reading for reading, sound in given.items() if sound is None]
+            choices = either(*map(read, in_words), read(text[entry_start:entry_end]))
+            if (entry_start, entry_end) == (start, end) and not heard:
+                sounds = tuple(sound for sound in given.values() if sound is not None)
             own += [read(text[at:entry_start]), choices]
             at = entry_end
         built_in = tuple(part.reading for part in covered)
         reading = either(built_in, (*own, read(text[at:end])))
-        merged += [*found[done:first], Segment(start, text[start:end], "lexicon", reading)]
+        merged += [*found[done:first], Segment(start, text[start:end], "lexicon", reading, sounds)]
         done = stop
     return merged + found[done:]

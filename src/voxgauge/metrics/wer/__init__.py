@@ -199,7 +199,7 @@ class Wer(TranscriptMetric):
         return match(
             item.text,
             hypothesis,
-            _with_region(item),
+            language_with_region(item),
             self.settings.all_rules[rule_set],
             text_normalized=item.text_normalized,
             lexicon=self.lexicon,
@@ -236,7 +236,10 @@ class Wer(TranscriptMetric):
         if is_ok and self.settings.rules[self.settings.headline].accept != "readings":
             normalised = item.text_normalized
             ours = match(
-                item.text, transcription.said, _with_region(item), text_normalized=normalised
+                item.text,
+                transcription.said,
+                language_with_region(item),
+                text_normalized=normalised,
             )
             said = timed(ours.alignment, words, measurement.duration)
 
@@ -272,7 +275,7 @@ class Wer(TranscriptMetric):
                 yield f"{label} may have looped: its transcript was scored as it is"
 
 
-def _with_region(item: Item | ItemInfo) -> str:
+def language_with_region(item: Item | ItemInfo) -> str:
     return "-".join(filter(None, [item.lang, item.extra.get(REGION)]))
 
 

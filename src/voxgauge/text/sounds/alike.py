@@ -13,6 +13,12 @@ from voxgauge.text.align import Edit
 from voxgauge.text.lattice import GRADE, POSITION, SPELLED, WORD, Arc, Segment
 from voxgauge.text.sounds.accent import Accent, Side, Unit, sound_data
 from voxgauge.text.sounds.foreign import Script
+from voxgauge.text.sounds.heteronyms import (
+    HeteronymReading,
+    heteronym_readings,
+    is_heteronym,
+    sounds_like_heteronym,
+)
 
 # Languages that need a dictionary, which loads at their first error.
 _CLASSES = {"en": "English", "zh": "Mandarin", "yue": "Cantonese", "ja": "Japanese"}
@@ -70,6 +76,7 @@ class _Listener:
         self, edits: list[Edit], errors: list[int], text: str, lang: str, sides: Sides
     ) -> None:
         self._given, self._errors, self._text, self._sides = edits, errors, text, sides
+        self._lang = lang
         self._accent, self._script = _accent(lang), _script(lang)
         self._arcs = [arc for edit in edits for arc in edit.arcs]
         self._firsts = [0, *accumulate([len(edit.arcs) for edit in edits])]
@@ -118,7 +125,7 @@ class _Listener:
         if first == last or whole.start == whole.stop:
             return edits
         alike = {*self._same_sounds(whole), *self._same_names(whole), *self._same_foreign(whole)}
-        alike.update(self._given_sounds(whole))
+        alike.update(self._given_sounds(whole), self._same_heteronyms(whole))
         alike = {
             one for one in alike - set(matched) if _is_near(one, whole) and self._keeps_values(one)
         }
@@ -141,23 +148,42 @@ class _Listener:
                         yield _Block(first, ends[0], start, ends[1])
 
     def _given_sounds(self, whole: _Block) -> Iterator[_Block]:
-        """Yield the words heard that have the sound which the text's markup gives for a word."""
+        """Yield the words heard that have the sound which markup or the lexicon gives for a word."""
         for at in range(whole.first, whole.last):
             position = self._arcs[at][POSITION]
-            sound = self._sides.written[position].sound
-            if sound is None:
+            if at and self._arcs[at - 1][POSITION] == position:
+                continue
+            part = self._sides.written[position]
+            sounds = [one for one in part.sounds if one.is_known or part.kind == "pronunciation"]
+            if not sounds:
                 continue
             from voxgauge.text.sounds.given import MOST_WORDS, can_sound_like
 
-            neighbours = self._arcs[max(at - 1, 0) : at + 2]
-            if sum(arc[POSITION] == position for arc in neighbours) > 1:
-                continue  # this is only one word of a longer reading
+            last = at + 1
+            while last < len(self._arcs) and self._arcs[last][POSITION] == position:
+                last += 1
+            if last > whole.last or (last > at + 1 and part.kind == "pronunciation"):
+                continue  # the errors are only part of a longer reading
             for start in range(whole.start, whole.stop):
                 for stop in range(start + 1, min(start + MOST_WORDS, whole.stop) + 1):
-                    block = _Block(at, at + 1, start, stop)
+                    block = _Block(at, last, start, stop)
                     words = tuple(self._heard[start:stop])
-                    if _is_near(block, whole) and can_sound_like(sound, words):
+                    if _is_near(block, whole) and any(can_sound_like(s, words) for s in sounds):
                         yield block
+
+    def _same_heteronyms(self, whole: _Block) -> Iterator[_Block]:
+        """Yield the words heard that sound as a heteronym should here: "led" for the metal."""
+        for at in range(whole.first, whole.last):
+            word, position = self._expected[at], self._arcs[at][POSITION]
+            if not is_heteronym(word, self._lang) or position not in self._heteronyms:
+                continue
+            for start in range(whole.start, whole.stop):
+                if sounds_like_heteronym(self._heard[start], word, self._heteronyms[position]):
+                    yield _Block(at, at + 1, start, start + 1)
+
+    @cached_property
+    def _heteronyms(self) -> dict[int, HeteronymReading | None]:
+        return heteronym_readings(self._text, self._sides.written, self._lang)
 
     def _same_names(self, whole: _Block) -> Iterator[_Block]:
         for at in range(whole.first, whole.last) if "names" in self._accent.data else ():

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
+from typing import NamedTuple
 
+from voxgauge.text.lattice import Phonemes
 from voxgauge.text.normalise import without_accents
 from voxgauge.text.sounds.accent import Accent, SoundRules, Unit
 from voxgauge.text.sounds.dictionary import entry
@@ -13,6 +15,18 @@ _NEAR_VOWELS = str.maketrans("AOIU", "aaiu")  # the dictionary often has either 
 _FULL_VOWELS = frozenset("aWYeREioQu")
 _SHORT = 4  # letters; an unknown word of no more may be initials
 _entry = partial(entry, "en")
+
+
+class DictionaryEntry(NamedTuple):
+    pronunciations: tuple[Phonemes, ...]  # American and British; none for an unknown word
+    is_confirmed: bool  # more than CMUdict has the word, which also lists surnames by the thousand
+
+
+def dictionary_entry(word: str) -> DictionaryEntry:
+    """Return every pronunciation of a word in lower case, with its stress."""
+    listed = entry("en_phonemes", without_accents(word))
+    variants = listed.removeprefix("?").split(",") if listed else []
+    return DictionaryEntry(tuple(tuple(one.split()) for one in variants), listed[:1].isalpha())
 
 
 def is_said_as_letters(word: str) -> bool:

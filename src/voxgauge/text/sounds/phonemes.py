@@ -20,6 +20,11 @@ _STRESS_DIGITS = {"ˈ": "1", "'": "1", "ˌ": "2"}
 _IGNORED_IN_IPA = re.compile("[\\s.ːˑʰ:‿\u200d\u0300-\u036f-]")
 _SYLLABIC_CONSONANT = re.compile("(.)\u0329")
 _LONGEST_PHONEME = 2  # letters
+# Phonemes stand in slashes or brackets, have a stress digit, or have a letter of the IPA.
+_LEXICON_PHONEMES = re.compile(
+    r"[/{\[]+ ?(?P<enclosed>[^/{}\[\]]+?) ?[/}\]]+|(?:[A-Z]+ )*[A-Z]{2}[012](?: [A-Z]+[012]?)*"
+    "|.*[\u0250-\u02b0ˈˌː].*"
+)
 
 
 class PhonemeWord(NamedTuple):
@@ -49,6 +54,29 @@ def phoneme_words(pronunciation: Pronunciation, lang: str) -> list[PhonemeWord]:
         PhonemeWord(f"/{word}/", GivenSound(arpabet_of(word, alphabet), may_drop_r=True))
         for word in words
     ]
+
+
+def whole_sound(pronunciation: Pronunciation, lang: str) -> GivenSound:
+    """Return the sound of all the words of an English pronunciation together."""
+    sounds = [word.sound for word in phoneme_words(pronunciation, lang)]
+    if not (sounds and all(sound.arpabet for sound in sounds)):
+        return GivenSound()
+    return sounds[0]._replace(arpabet=tuple(one for sound in sounds for one in sound.arpabet))
+
+
+def lexicon_sound(reading: str, lang: str) -> GivenSound | None:
+    """Return the sound of a lexicon's reading that is written in phonemes, or None for words."""
+    marked = _LEXICON_PHONEMES.fullmatch(reading)
+    if marked is None:
+        return None
+    phonemes = marked["enclosed"] or reading
+    if language_code(lang) != "en":
+        return GivenSound() if marked["enclosed"] else None
+    for alphabet in ("arpabet", "ipa", "misaki"):
+        sound = whole_sound(Pronunciation(0, 0, "", phonemes, alphabet), lang)
+        if sound.is_known and (alphabet != "arpabet" or phonemes.isupper()):
+            return sound
+    return GivenSound() if marked["enclosed"] else None
 
 
 def arpabet_of(phonemes: str, alphabet: str) -> tuple[str, ...]:

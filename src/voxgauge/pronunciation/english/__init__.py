@@ -1,0 +1,1 @@
+"""The pronunciation check for English, American and British."""

@@ -1,0 +1,113 @@
+"""The right pronunciations of an English word, and the wrong ones that it is weighed against."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from voxgauge.pronunciation.english.phonemes import (
+    english_data,
+    has_other_stress,
+    is_accent_of,
+    sound_distance,
+    vowel_places,
+    with_accents,
+)
+from voxgauge.pronunciation.english.spelling import as_spelt, with_other_stress
+from voxgauge.pronunciation.types import RivalKind, SpokenWord
+from voxgauge.text.lattice import Phonemes
+from voxgauge.text.normalise import without_accents
+from voxgauge.text.sounds.english import dictionary_entry
+
+_FEWEST_LETTERS, _MOST_LETTERS = 4, 30
+_MOST_COMBINATIONS = 8  # of the pronunciations of several words
+_MURMUR = ("AH0",)  # stands for a word that has no English letters
+
+
+class Candidates(NamedTuple):
+    accepted: list[Phonemes]
+    rivals: dict[Phonemes, RivalKind]
+    heard: list[Phonemes]  # of what the recogniser wrote, if that is another word
+    is_checked: bool
+
+    @property
+    def likely(self) -> list[Phonemes]:
+        """The pronunciations with which the word is first looked for in the clip."""
+        readings = [phonemes for phonemes, kind in self.rivals.items() if kind == "reading"]
+        return list(dict.fromkeys([*self.accepted[:6], *readings[:3], *self.heard[:2]]))
+
+
+@lru_cache(maxsize=2**13)
+def candidates_of(word: SpokenWord) -> Candidates:
+    spelling = without_accents(word.spelling)[:_MOST_LETTERS]
+    listed = pronunciations_of_words(spelling, may_guess=False)
+    required = [_with_its_stress(one) for one in word.required if len(one) <= _MOST_LETTERS]
+    is_listed = word.source == "dictionary" and listed and _is_worth_checking(spelling)
+    if not (required or is_listed):
+        said = pronunciations_of_words(word.heard or word.spelling) or [_MURMUR]
+        return Candidates(with_accents(said), {}, [], False)
+
+    heard = pronunciations_of_words(word.heard)
+    if word.source == "given":
+        required += [one for one in listed if any(is_accent_of(one, own) for own in required)]
+    accepted = with_accents(required or listed)
+    rivals: dict[Phonemes, RivalKind] = {}
+    for phonemes, kind in _wrong_pronunciations(word, spelling, required or listed, listed + heard):
+        forms = with_accents([phonemes])
+        if all(_is_distinct(form, kind, right) for form in forms for right in accepted):
+            for form in forms:
+                rivals.setdefault(form, kind)
+    return Candidates(accepted, rivals, heard, True)
+
+
+def pronunciations_of_words(words: str, *, may_guess: bool = True) -> list[Phonemes]:
+    """Return some pronunciations of one or more words. An unknown word may go by its spelling."""
+    combined: list[Phonemes] = [()]
+    for word in without_accents(words).split():
+        own: Sequence[Phonemes] = dictionary_entry(word).pronunciations
+        if may_guess and not own:
+            own = as_spelt(word[:_MOST_LETTERS], for_each_stress=1) or [_MURMUR]
+        combined = [head + tail for tail in own for head in combined]
+        if " " in words:
+            del combined[_MOST_COMBINATIONS:]
+    return [phonemes for phonemes in combined if phonemes]
+
+
+def _with_its_stress(phonemes: Phonemes) -> Phonemes:
+    """Phonemes of one syllable are often given without a stress mark."""
+    vowels = vowel_places(phonemes)
+    if len(vowels) != 1:
+        return phonemes
+    return tuple(p[:2] + "1" if place in vowels else p for place, p in enumerate(phonemes))
+
+
+def _is_worth_checking(spelling: str) -> bool:
+    stem, _, ending = spelling.partition("'")
+    return len(stem) >= _FEWEST_LETTERS and ending in ("", "s") and stem not in _unchecked_words()
+
+
+@cache
+def _unchecked_words() -> frozenset[str]:
+    return frozenset(english_data()["unchecked"].split())
+
+
+def _wrong_pronunciations(
+    word: SpokenWord, spelling: str, right: Sequence[Phonemes], others: Sequence[Phonemes]
+) -> Iterator[tuple[Phonemes, RivalKind]]:
+    if word.source != "dictionary":
+        for phonemes in others:
+            yield phonemes, "reading"
+    if word.source != "context":
+        for own in right[:2]:
+            for phonemes in with_other_stress(spelling, own):
+                yield phonemes, "stress"
+        for phonemes in as_spelt(spelling.replace(" ", "")):
+            yield phonemes, "spelling"
+
+
+def _is_distinct(rival: Phonemes, kind: RivalKind, right: Phonemes) -> bool:
+    """Whether a listener would take the rival for another pronunciation, and not for an accent."""
+    if kind == "reading":
+        return not is_accent_of(rival, right)
+    return sound_distance(rival, right) >= 1 or (
+        kind == "stress" and has_other_stress(rival, right)
+    )

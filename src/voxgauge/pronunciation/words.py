@@ -1,0 +1,91 @@
+"""From a text and its alignment with a transcript, to the words of the clip and their right sounds."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from voxgauge.alignment import Step
+from voxgauge.pronunciation.types import SpokenWord
+from voxgauge.text.lattice import Segment
+from voxgauge.text.lexicon import Lexicon
+from voxgauge.text.marked import text_segments
+from voxgauge.text.sounds.heteronyms import heteronym_readings, HeteronymReading
+
+_MOST_PIECES = 3  # a recogniser may write one strange word as this many
+_MOST_MISHEARD = 2  # words in a row; more are garbled, and not mispronounced
+
+
+class TextWord(NamedTuple):
+    """A word of the clip, as the text writes it, and when the recogniser heard it."""
+
+    spoken: SpokenWord
+    written: str
+    start: float | None
+    end: float | None
+
+
+def words_of(
+    text: str, lang: str, lexicon: Lexicon | None, alignment: Sequence[Step]
+) -> list[TextWord]:
+    """Return all that was said, in order. Words that the recogniser did not hear are left out."""
+    parts = text_segments(text, lang, lexicon)
+    readings = heteronym_readings(text, parts, lang)
+    words = []
+    for steps, is_word_of_text in _units(alignment, parts):
+        heard = " ".join(step.heard for step in steps if step.heard)
+        times = steps[0].start, steps[-1].end
+        if not is_word_of_text:
+            words += [TextWord(SpokenWord(one), one, *times) for one in heard.split()]
+            continue
+        position = max(step.position for step in steps)
+        expected = " ".join(step.expected for step in steps if step.expected)
+        is_match = all(step.operation == "match" for step in steps)
+        spoken = _spoken_word(parts[position], readings.get(position), expected, heard, is_match)
+        words.append(TextWord(spoken, expected if spoken.source else heard, *times))
+    return words
+
+
+def _units(
+    alignment: Sequence[Step], parts: Sequence[Segment]
+) -> Iterator[tuple[list[Step], bool]]:
+    """Group the steps, and tell of each group whether it stands for one word of the text."""
+    for key, group in groupby(alignment, lambda step: _unit_key(step, parts)):
+        steps = list(group)
+        n_expected = sum(bool(step.expected) for step in steps)
+        n_heard = sum(bool(step.heard) for step in steps)
+        if key == "match" or (
+            key == "error" and n_expected == n_heard == len(steps) <= _MOST_MISHEARD
+        ):
+            for step in steps:
+                yield [step], True
+        elif key == "error":
+            yield steps, n_expected == 1 and 1 <= n_heard <= _MOST_PIECES
+        else:
+            yield steps, n_heard > 0
+
+
+def _unit_key(step: Step, parts: Sequence[Segment]) -> int | str:
+    """A name of several words whose phonemes are given, such as "Des Moines", stays together."""
+    if step.expected and parts[step.position].sounds and not parts[step.position].written.isalpha():
+        return step.position
+    return "match" if step.operation == "match" else "error"
+
+
+def _spoken_word(
+    part: Segment, reading: HeteronymReading | None, expected: str, heard: str, is_match: bool
+) -> SpokenWord:
+    other = "" if is_match else heard
+    if required := tuple(sound.arpabet for sound in part.sounds if sound.arpabet):
+        if part.kind == "pronunciation":  # there is no written word, only what was heard
+            return SpokenWord(heard, "given", required, other)
+        if (
+            expected.replace(" ", "") == "".join(filter(str.isalnum, part.written.lower()))
+            or "'" in expected
+        ):
+            return SpokenWord(expected, "given", required, other)
+    # A span, a word of the lexicon or phonemes that we cannot read may be said in any way.
+    if part.kind or part.sounds or expected != part.written.lower():
+        return SpokenWord(heard)
+    if reading:
+        return SpokenWord(expected, "context", reading.accepted, other)
+    return SpokenWord(expected, "dictionary", (), other)

@@ -1,0 +1,153 @@
+"""Choosing the reading of an English heteronym, such as "lead" or "record", from its sentence.
+
+Each reading is scored by a logistic regression. Its inputs are how well the reading's part of speech
+fits the sentence, the words near it, and its capital. scripts/build_english_heteronyms.py fits it.
+"""
+
+import gzip
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from voxgauge.text.lattice import Phonemes, Segment
+from voxgauge.text.markup import parse_text
+from voxgauge.text.normalise import tidy
+from voxgauge.text.sounds.accent import DATA
+from voxgauge.text.sounds.english import dictionary_entry
+
+SURE = 0.9  # the probability from which a reading is required
+_CONTEXT_TOKENS = 25  # on each side
+_SENTENCE_ENDS = (".", "?", "!")
+_MOST_CUES = 2
+
+
+class HeteronymReading(NamedTuple):
+    name: str  # as in the Wikipedia homograph data: "lead_nou"
+    accepted: tuple[
+        Phonemes, ...
+    ]  # its own pronunciations, and any others that speakers use for it
+
+
+class HeteronymContext(NamedTuple):
+    """What the sentence says about a heteronym."""
+
+    tags: dict[str, float]  # the probability of each part of speech
+    features: list[str]  # those that have a weight for each reading
+    neighbours: set[str]  # in the notation of the cues
+
+
+def is_heteronym(word: str, lang: str) -> bool:
+    return lang.partition("-")[0] == "en" and word in _table()["words"]
+
+
+def heteronym_readings(
+    text: str, parts: Sequence[Segment], lang: str
+) -> dict[int, HeteronymReading | None]:
+    """Return the reading of each heteronym among a text's segments, by the segment's position.
+
+    The reading is None where the context does not decide. A word with given phonemes is left out.
+    """
+    positions: dict[str, list[int]] = {}
+    for position, part in enumerate(parts):
+        if is_heteronym(word := part.written.lower(), lang):
+            positions.setdefault(word, []).append(position)
+    readings: dict[int, HeteronymReading | None] = {}
+    for word, own_positions in positions.items():
+        tokens, places = _tokens_of(text)
+        # The counts differ where the word is also part of something longer, such as an address.
+        is_placed = len(places[word]) == len(own_positions)
+        for number, position in enumerate(own_positions):
+            if not (parts[position].kind or parts[position].sounds):
+                readings[position] = (
+                    choose_reading(tokens, places[word][number]) if is_placed else None
+                )
+    return readings
+
+
+def sounds_like_heteronym(heard: str, word: str, reading: HeteronymReading | None) -> bool:
+    """Whether another word has the sound of this reading of a heteronym, or of any if None."""
+    accepted = reading.accepted if reading else dictionary_entry(word).pronunciations
+    return not set(dictionary_entry(heard).pronunciations[:1]).isdisjoint(accepted)
+
+
+def choose_reading(tokens: Sequence[str], place: int) -> HeteronymReading | None:
+    """Return the reading of the heteronym at `place` among a text's tokens, or None if unsure."""
+    context, table = context_of(tokens, place), _table()
+    readings = table["words"][tokens[place].lower()]
+    odds = []
+    for reading in readings:
+        shared = zip(table["weights"], shared_inputs(reading, context), strict=True)
+        own = table["features"].get(reading["weights"], {})
+        score = sum(weight * value for weight, value in shared)
+        odds.append(math.exp(score + sum(own.get(name, 0.0) for name in context.features)))
+    if max(odds) < SURE * sum(odds):
+        return None
+    best = readings[odds.index(max(odds))]
+    return HeteronymReading(best["name"], tuple(tuple(one.split()) for one in best["accepted"]))
+
+
+def context_of(tokens: Sequence[str], place: int) -> HeteronymContext:
+    from voxgauge.text.sounds.tagger import tag_probabilities
+
+    start, stop = place, place + 1
+    while start > max(place - _CONTEXT_TOKENS, 0) and not _ends_a_sentence(tokens, start - 1):
+        start -= 1
+    while stop < min(place + _CONTEXT_TOKENS, len(tokens)) and not _ends_a_sentence(
+        tokens, stop - 1
+    ):
+        stop += 1
+    sentence, place = list(tokens[start:stop]), place - start
+    if not any(token.islower() and len(token) > 3 for token in sentence):
+        sentence = [token.lower() for token in sentence]  # a heading's capitals mark no name
+    words = [token.lower() for token in sentence]
+    before, after = ["", *words][place], [*words, ""][place + 1]
+    features = ["bias", f"{before}_", f"_{after}"]
+    if before not in ("", '"', ":"):
+        features.append("capital" if sentence[place][0].isupper() else "no capital")
+    elif sentence[place].istitle():
+        features.append("first")
+    neighbours = {*words[:place], *words[place + 1 :], f"{before}_", f"_{after}"}
+    neighbours |= {word.removesuffix(ending) for word in neighbours for ending in ("s", "es")}
+    return HeteronymContext(tag_probabilities(sentence, place), features, neighbours)
+
+
+def shared_inputs(reading: dict[str, Any], context: HeteronymContext) -> tuple[float, float]:
+    """Return the inputs whose weights are the same for all readings: grammar and cues."""
+    fit = sum(context.tags[tag] for tag in reading["tags"])
+    n_cues = len(context.neighbours.intersection(reading["cues"]))
+    return math.log(fit + 1e-4), min(n_cues, _MOST_CUES)
+
+
+def tokenised(text: str) -> Iterator[str]:
+    from voxgauge.text.sounds.tagger import TOKEN
+
+    return (token[0] for token in TOKEN.finditer(tidy(text)))
+
+
+def _ends_a_sentence(tokens: Sequence[str], place: int) -> bool:
+    """A full stop after a short word with a capital, as in "Mr.", does not."""
+    is_title = place > 0 and tokens[place - 1].istitle() and len(tokens[place - 1]) <= 3
+    is_inside = place + 1 < len(tokens) and tokens[place + 1][0].isdigit()
+    return tokens[place] in _SENTENCE_ENDS and not is_title and not is_inside
+
+
+@lru_cache(maxsize=16)
+def _tokens_of(text: str) -> tuple[list[str], dict[str, list[int]]]:
+    """Return the tokens that are left of a text without its markup, and the places of each."""
+    pieces = parse_text(text, "en").pieces()
+    tokens = list(tokenised("".join(p if isinstance(p, str) else p.spoken for p in pieces)))
+    places = defaultdict(list)
+    for place, token in enumerate(tokens):
+        places[token.lower()].append(place)
+    return tokens, places
+
+
+@cache
+def _table() -> dict[str, Any]:
+    table: dict[str, Any] = json.loads(
+        gzip.decompress((DATA / "en_heteronyms.json.gz").read_bytes())
+    )
+    return table
