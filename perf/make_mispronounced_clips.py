@@ -4,7 +4,8 @@
     python perf/make_mispronounced_clips.py SENTENCES.txt FOLDER [--voices ljspeech john]
 
 A line of the list is `kind|sentence with a {word}|right phonemes|wrong phonemes`. The phonemes are
-espeak's British IPA, which the voices were trained on. perf/pronunciation.py scores the result.
+espeak's British IPA, which the voices were trained on. For the kind `misreading`, words
+stand in place of the phonemes. perf/pronunciation.py scores the result.
 """
 
 import argparse
@@ -41,12 +42,15 @@ def speak(voice: PiperVoice, phonemes: list[str], path: Path) -> None:
         file.writeframes((samples.clip(-1, 1) * 32767).astype("<i2").tobytes())
 
 
+def phonemes_of(voice: PiperVoice, text: str) -> str:
+    return " ".join("".join(sentence) for sentence in voice.phonemize(text))
+
+
 def sentence_phonemes(voice: PiperVoice, sentence: str, word_phonemes: str) -> list[str]:
     """Return the phonemes of the sentence, with the given ones for its marked word."""
     # The stand-in begins as the word does, because "the" changes before a vowel.
     stand_in = "oblitz" if word_phonemes.lstrip("ˈˌ")[0] in VOWELS else "zoblitz"
-    parts = voice.phonemize(MARKED_WORD.sub(stand_in, sentence))
-    phonemes = " ".join("".join(part) for part in parts)
+    phonemes = phonemes_of(voice, MARKED_WORD.sub(stand_in, sentence))
     replaced, count = re.subn(r"z?ˈ?[ɒɑəo]\S{0,2}bl\S{1,2}ts", word_phonemes, phonemes)
     if count != 1:
         raise SystemExit(f"The marked word was not found in the phonemes of {sentence!r}.")
@@ -70,7 +74,12 @@ def main() -> None:
                 for said, word_phonemes in (("right", right), ("wrong", wrong)):
                     audio = f"{name}_{number:03}_{said}.wav"
                     if not (args.folder / audio).exists():
-                        phonemes = sentence_phonemes(voice, sentence, word_phonemes)
+                        if kind == "misreading":
+                            phonemes = list(
+                                phonemes_of(voice, MARKED_WORD.sub(word_phonemes, sentence))
+                            )
+                        else:
+                            phonemes = sentence_phonemes(voice, sentence, word_phonemes)
                         speak(voice, phonemes, args.folder / audio)
                     row = {"audio": audio, "voice": name, "kind": kind, "sentence": sentence}
                     print(json.dumps(row | {"phonemes": right, "said": said}), file=listing)

@@ -48,7 +48,7 @@ def scored(rows: list[dict], args: argparse.Namespace) -> list[ItemScore]:
     if args.asr == "none":
         options = {}
         for item in items:
-            item["transcript_text"] = re.sub("<[^>]*>", "", item["text"])
+            item["transcript_given"] = re.sub("<[^>]*>", "", item["text"])
     with tempfile.TemporaryDirectory() as folder:
         return list(voxgauge.score(items, metrics="pronunciation", out_dir=folder, **options).items)
 
@@ -66,6 +66,8 @@ def print_clip(row: dict, score: ItemScore) -> None:
 def forced(args: argparse.Namespace) -> None:
     rows = read_rows(args.paths[0] / "clips.jsonl")
     forms = {"plain": r"\1", "given": r'<phoneme alphabet="ipa" ph="PHONEMES">\1</phoneme>'}
+    if rows[0]["kind"] == "misreading":
+        del forms["given"]
     for form, markup in forms.items():
         for row in rows:
             row["text"] = MARKED_WORD.sub(

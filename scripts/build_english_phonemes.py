@@ -57,6 +57,7 @@ def inflections(word: str, phonemes: Phonemes) -> Iterator[tuple[str, Phonemes]]
     yield word + "'s", phonemes + plural
     if re.search("[^aeiou]y$", word):
         yield word[:-1] + "ies", phonemes + plural
+        yield word[:-1] + "ied", phonemes + past
     if len(word) > 4:  # shorter stems lead to other words, as "hop" does to "hoped"
         stem = word.removesuffix("e")
         linking_r = ("R",) if stem.endswith("r") and last[-1].isdigit() else ()

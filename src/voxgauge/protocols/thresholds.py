@@ -25,7 +25,7 @@ class DefectThresholds(Section):
     # repeated
     likeness_of_a_repetition: PositiveFloat = 0.86
     # mispronounced
-    log_odds_of_a_mispronunciation: float = 0.7
+    log_odds_of_a_mispronunciation: float = 0.8
     # wrong_voice; None takes the limit that the speaker model was calibrated to.
     similarity: float | None = None
     # clipping and too_quiet

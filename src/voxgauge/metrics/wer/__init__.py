@@ -14,6 +14,7 @@ from voxgauge.metrics.quarters import LONG_SECONDS, QUARTERS
 from voxgauge.metrics.transcripts import TranscriptMetric
 from voxgauge.metrics.wer.blame import word_errors
 from voxgauge.metrics.wer.columns import wer_columns
+from voxgauge.metrics.wer.misreadings import MISREADINGS_VERSION, with_misreadings
 from voxgauge.options import Method
 from voxgauge.records.scores import REGION, ItemInfo, Scores, Stretch
 from voxgauge.records.setup import Column, ModelUsed
@@ -79,6 +80,12 @@ class Wer(TranscriptMetric):
         }
         return Extras([*_COUNTS, *rates, "wer_matched_reference", "wer_matched_asr"], summary)
 
+    def measuring_signature(self) -> dict[str, str]:
+        fields = super().measuring_signature()
+        if "spoken" in fields:
+            fields["misreadings"] = f"v{MISREADINGS_VERSION}"
+        return fields
+
     def scoring_signature(self) -> dict[str, str]:
         settings = self.settings
         details = settings.model_dump_json(include={"rules", "max_new_tokens", "resamplers"})
@@ -134,6 +141,8 @@ class Wer(TranscriptMetric):
                 and not (self._plan.method.cascade and self._is_settled(take.item, evidence))
             ]
             answers = self.transcribe_with(probe, [take for take, _ in assigned], ask)
+            if probe.spoken_form:
+                answers = with_misreadings([take for take, _ in assigned], answers, ask)
             for (_, evidence), answer in zip(assigned, answers, strict=True):
                 evidence.transcripts[probe.label] = answer.transcript
                 evidence.details[probe.label] = replace(answer, transcript="", tokens=())

@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from voxgauge.pronunciation.english.phonemes import (
+    consonants,
     english_data,
     has_other_stress,
     is_accent_of,
@@ -23,16 +24,21 @@ _MOST_COMBINATIONS = 8  # of the pronunciations of several words
 _MURMUR = ("AH0",)  # stands for a word that has no English letters
 
 
+class Rival(NamedTuple):
+    kind: RivalKind
+    oddness: int = 0  # as `as_spelt` gives it
+
+
 class Candidates(NamedTuple):
     accepted: list[Phonemes]
-    rivals: dict[Phonemes, RivalKind]
+    rivals: dict[Phonemes, Rival]
     heard: list[Phonemes]  # of what the recogniser wrote, if that is another word
     is_checked: bool
 
     @property
     def likely(self) -> list[Phonemes]:
         """The pronunciations with which the word is first looked for in the clip."""
-        readings = [phonemes for phonemes, kind in self.rivals.items() if kind == "reading"]
+        readings = [phonemes for phonemes, rival in self.rivals.items() if rival.kind == "reading"]
         return list(dict.fromkeys([*self.accepted[:6], *readings[:3], *self.heard[:2]]))
 
 
@@ -48,14 +54,18 @@ def candidates_of(word: SpokenWord) -> Candidates:
 
     heard = pronunciations_of_words(word.heard)
     if word.source == "given":
-        required += [one for one in listed if any(is_accent_of(one, own) for own in required)]
+        # British dictionaries write the vowel of "bed" as e, which others use for that of "bay".
+        meant = [*required, *(tuple(p.replace("EY", "EH") for p in one) for one in required)]
+        required += [one for one in listed if _has_an_accent_among(one, meant)]
     accepted = with_accents(required or listed)
-    rivals: dict[Phonemes, RivalKind] = {}
-    for phonemes, kind in _wrong_pronunciations(word, spelling, required or listed, listed + heard):
+    rivals: dict[Phonemes, Rival] = {}
+    for phonemes, rival in _wrong_pronunciations(
+        word, spelling, required or listed, listed + heard
+    ):
         forms = with_accents([phonemes])
-        if all(_is_distinct(form, kind, right) for form in forms for right in accepted):
+        if all(_is_distinct(form, rival.kind, right) for form in forms for right in accepted):
             for form in forms:
-                rivals.setdefault(form, kind)
+                rivals.setdefault(form, rival)
     return Candidates(accepted, rivals, heard, True)
 
 
@@ -65,11 +75,15 @@ def pronunciations_of_words(words: str, *, may_guess: bool = True) -> list[Phone
     for word in without_accents(words).split():
         own: Sequence[Phonemes] = dictionary_entry(word).pronunciations
         if may_guess and not own:
-            own = as_spelt(word[:_MOST_LETTERS], for_each_stress=1) or [_MURMUR]
+            own = list(as_spelt(word[:_MOST_LETTERS], for_each_stress=1)) or [_MURMUR]
         combined = [head + tail for tail in own for head in combined]
         if " " in words:
             del combined[_MOST_COMBINATIONS:]
     return [phonemes for phonemes in combined if phonemes]
+
+
+def _has_an_accent_among(phonemes: Phonemes, others: Sequence[Phonemes]) -> bool:
+    return any(is_accent_of(form, other) for form in with_accents([phonemes]) for other in others)
 
 
 def _with_its_stress(phonemes: Phonemes) -> Phonemes:
@@ -92,16 +106,20 @@ def _unchecked_words() -> frozenset[str]:
 
 def _wrong_pronunciations(
     word: SpokenWord, spelling: str, right: Sequence[Phonemes], others: Sequence[Phonemes]
-) -> Iterator[tuple[Phonemes, RivalKind]]:
+) -> Iterator[tuple[Phonemes, Rival]]:
     if word.source != "dictionary":
         for phonemes in others:
-            yield phonemes, "reading"
-    if word.source != "context":
-        for own in right[:2]:
-            for phonemes in with_other_stress(spelling, own):
-                yield phonemes, "stress"
-        for phonemes in as_spelt(spelling.replace(" ", "")):
-            yield phonemes, "spelling"
+            yield phonemes, Rival("reading")
+    if word.source == "context":
+        return
+    # People who have one surname say its vowels and its stress in more ways than CMUdict lists.
+    is_free = word.source == "dictionary" and not dictionary_entry(spelling).is_confirmed
+    for own in [] if is_free else right[:2]:
+        for phonemes in with_other_stress(spelling, own):
+            yield phonemes, Rival("stress")
+    for phonemes, oddness in as_spelt(spelling.replace(" ", "")).items():
+        if not (is_free and consonants(phonemes) in map(consonants, right)):
+            yield phonemes, Rival("spelling", oddness)
 
 
 def _is_distinct(rival: Phonemes, kind: RivalKind, right: Phonemes) -> bool:

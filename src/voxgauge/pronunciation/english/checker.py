@@ -27,7 +27,6 @@ from voxgauge.pronunciation.english.phonemes import (
 from voxgauge.pronunciation.english.prosody import prosody_fit
 from voxgauge.pronunciation.types import SpokenWord, WordCheck
 from voxgauge.text.lattice import Phonemes
-from voxgauge.text.sounds.english import dictionary_entry
 
 _HOPELESS = -15.0  # a rival whose log-likelihood is this far behind is not looked at further
 _RIVALS_LOOKED_AT = 6
@@ -127,8 +126,8 @@ def _check_word(
 
 def _prior_log_odds(word: SpokenWord, candidates: Candidates, rival: Phonemes) -> float:
     """Return the log odds of a rival against the right pronunciations, before any listening."""
-    weights, kind = english_data()["log_odds"], candidates.rivals[rival]
-    log_odds: float = weights[kind]
+    weights, (kind, oddness) = english_data()["log_odds"], candidates.rivals[rival]
+    log_odds: float = weights[kind] + weights["oddness"] * oddness
     if candidates.heard:
         to_rival = min(sound_distance(heard, rival) for heard in candidates.heard)
         to_right = min(
@@ -142,8 +141,6 @@ def _prior_log_odds(word: SpokenWord, candidates: Candidates, rival: Phonemes) -
     syllable = stressed_syllable(rival)
     if syllable and syllable == len(vowel_places(rival)) - 1:
         log_odds += weights["final_stress"]
-    if word.source == "given":
-        log_odds += weights["given"]
-    elif not dictionary_entry(word.spelling).is_confirmed:
-        log_odds += weights["unconfirmed"]
+    if word.source == "given" and kind == "stress":
+        log_odds += weights["given_stress"]
     return log_odds

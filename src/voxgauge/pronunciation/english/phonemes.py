@@ -108,8 +108,13 @@ def sound_distance(first: Phonemes, second: Phonemes) -> float:
 
 
 def _phoneme_distance(first: str, second: str) -> float:
-    is_weak_pair = {first, second} & set(WEAK_VOWELS) and first[-1] == second[-1]
-    return _NEAR if is_weak_pair or frozenset((first[:2], second[:2])) in _near_pairs() else 1
+    pair = {first, second}
+    if not pair.isdisjoint((*WEAK_VOWELS, "ER0")):
+        if first[-1] == second[-1]:
+            return _NEAR
+        if not pair.isdisjoint(("EY1", "EY2", "IY1", "IY2")):  # "estimate", the verb and the noun
+            return 1
+    return _NEAR if frozenset((first[:2], second[:2])) in _near_pairs() else 1
 
 
 @cache

@@ -20,20 +20,23 @@ _VOWEL_LETTERS = regex.compile("(?<!q)[aeiou]+|(?<=q)u\\K[aeio]+|(?<=.)y(?![aeio
 _SILENT_E = regex.compile("(?<=[aeiouy].*[^aeiouy])e(?=[sd]?$|ly$|ment$)")
 
 
-def as_spelt(word: str, for_each_stress: int = 8) -> list[Phonemes]:
-    """Return the likeliest readings of the word's letters, with the stress on each syllable in turn."""
+def as_spelt(word: str, for_each_stress: int = 8) -> dict[Phonemes, int]:
+    """Return the likeliest readings of the word's letters, with the stress on each syllable in turn.
+
+    With each comes its oddness: the number of steps away from the first choices for its letters.
+    """
     pattern, all_choices = _rules()
     parts = [all_choices[(match.lastindex or 1) - 1] for match in pattern.finditer(word)]
     nuclei = [at for at, choices in enumerate(parts) if _can_be_stressed(choices[0])]
-    readings = []
+    readings: dict[Phonemes, int] = {}
     for stressed in nuclei[:_MOST_SYLLABLES] or [-1]:
         best: list[tuple[int, Phonemes]] = [(0, ())]
         for at, choices in enumerate(parts):
             options = list(enumerate(_with_stress(choices, at == stressed)))
             longer = ((cost + rank, head + tail) for cost, head in best for rank, tail in options)
             best = nsmallest(for_each_stress, longer)
-        readings += [phonemes for _, phonemes in best if phonemes]
-    return list(dict.fromkeys(readings))
+        readings |= {phonemes: cost for cost, phonemes in reversed(best) if phonemes}
+    return readings
 
 
 def with_other_stress(word: str, phonemes: Phonemes) -> Iterator[Phonemes]:

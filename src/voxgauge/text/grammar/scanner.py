@@ -71,13 +71,13 @@ def scan(text: str, language: Language, *, heard: bool) -> Iterator[Segment]:
         if word and bound is None and (word[1:] or character or start != previous.end + 1):
             plain = plain_word(word, before_word is not None)
             if plain is not None:
-                yield _new(Segment, (start, word, "", plain, None))
+                yield _new(Segment, (start, word, "", plain, ()))
                 if row := _ROW.match(text, at):
                     spaced = row[1] is not None
                     for word in row[0].split() if spaced else row[0]:
                         if (plain := plain_word(word, spaced)) is None:
                             break
-                        yield _new(Segment, (at + spaced, word, "", plain, None))
+                        yield _new(Segment, (at + spaced, word, "", plain, ()))
                         at += spaced + len(word)
                 continue
         span = _read(Spot(text, start, language, heard), word)

@@ -108,6 +108,7 @@ def is_vowel(phoneme: str) -> bool:
 def _ipa_as_arpabet(ipa: str) -> tuple[str, ...]:
     """Convert IPA, moving each stress mark to the digit of the next vowel."""
     ipa = _IGNORED_IN_IPA.sub("", _SYLLABIC_CONSONANT.sub(r"ə\1", ipa))
+    ipa = ipa.replace("eə", "ɛə")  # the British vowel of "square"
     names_by_symbol = _names_by_symbol()
     no_stress = "0" if any(mark in ipa for mark in _STRESS_DIGITS) else ""
     stress = no_stress
