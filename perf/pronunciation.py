@@ -125,10 +125,9 @@ def heteronyms(args: argparse.Namespace) -> None:
     for tokens, place, name in labelled_sentences(args.paths):
         reading = choose_reading(tokens, place)
         counts.update(all=1, chosen=bool(reading), right=bool(reading) and reading.name == name)
-    print(
-        f"Chooses in {counts['chosen']} of {counts['all']} ({counts['chosen'] / counts['all']:.1%})."
-    )
-    print(f"Right in {counts['right']} of those ({counts['right'] / counts['chosen']:.1%}).")
+    total, chosen, right = counts["all"], counts["chosen"], counts["right"]
+    print(f"Chooses a reading in {chosen} of {total} sentences ({chosen / total:.1%}).")
+    print(f"Is right in {right} of those ({right / chosen:.1%}).")
 
 
 def cost(args: argparse.Namespace) -> None:

@@ -27,8 +27,8 @@ from voxgauge.text.sounds.heteronyms import context_of, shared_inputs, tokenised
 
 ADDITIONS = tomllib.loads(Path(__file__).with_name("english_heteronyms.toml").read_text("utf-8"))
 TAGS_IN_NAMES = {"nou": "N", "adj": "A", "vrb": "V"}
-# Wikipedia seldom has some readings that are common elsewhere. The penalty keeps its bias small, and
-# a rare reading's sentences count for more.
+# Wikipedia seldom has some readings that are common elsewhere. The penalty keeps its bias small,
+# and a rare reading's sentences count for more.
 PENALTY, PENALTY_OF_BIAS, BALANCE = 0.5, 1.0, 0.5
 NO_PLURAL = ("bass", "lead", "live", "read", "content", "house", "mouth", "minute", "polish")
 

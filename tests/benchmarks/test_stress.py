@@ -8,6 +8,10 @@ import pytest
 
 import voxgauge
 from voxgauge.benchmarks import load_benchmark
+from voxgauge.pronunciation.english.candidates import candidates_of
+from voxgauge.pronunciation.words import words_of
+from voxgauge.tables import read_data
+from voxgauge.text import match
 
 LANGUAGES = ["de", "en", "es", "fr", "it", "nl", "pl", "pt", "vi", "zh"]
 SUBSETS = {"money", "date", "one_word", "question", "repeated_words", "tongue_twister", "long"}
@@ -35,6 +39,21 @@ def test_a_seed_gives_one_set_and_another_seed_a_new_one(lang):
     first = texts(lang, 0)
     assert first == texts(lang, 0)
     assert len(set(first) - set(texts(lang, 1))) > len(first) / 2
+
+
+def test_the_english_subsets_on_pronunciation_can_all_be_checked():
+    patterns = read_data("benchmarks/stress_sentences/en.toml")["pronunciations"]
+    subsets = Counter(item.subset for item in load_benchmark("stress", lang="en").items)
+    assert [subsets[name] for name in patterns] == [10, 10, 10]
+
+    for subset, sentences in patterns.items():
+        for text in sentences:
+            words = [
+                w.spoken for w in words_of(text, "en", None, match(text, text, "en").alignment)
+            ]
+            if subset == "heteronym":
+                words = [word for word in words if word.source == "context"]
+            assert any(candidates_of(word).rivals for word in words), text
 
 
 def test_a_system_that_misreads_prices_breaks_on_money_alone(cli, tmp_path, write_jsonl):

@@ -16,7 +16,7 @@ from voxgauge.errors import InputError
 from voxgauge.tables import read_data
 
 _FOLDER = "stress_sentences"
-_PER_SUBSET = 6
+_PER_SUBSET, _PER_PRONUNCIATION_SUBSET = 6, 10
 _BULLETINS = (8, 14)  # sentences in each of the long texts that are put together from others
 _RANGES = {
     "digit": (2, 9),
@@ -67,13 +67,19 @@ class _Writer:
     def subsets(self) -> Iterator[tuple[str, list[tuple[str, str]]]]:
         spans = self._data["spans"]
         for subset, patterns in (spans | self._data["sentences"]).items():
-            order = self._shuffled(patterns)
-            texts = dict(self._fill(order[n % len(order)]) for n in range(3 * _PER_SUBSET))
-            yield subset, list(texts.items())[:_PER_SUBSET]
+            yield subset, self._sample(patterns, _PER_SUBSET)
         kinds = [self._shuffled(list(spans))[:length] for length in _BULLETINS]
         gap = self._data.get("space", " ")
         bulletins = (gap.join(self._shuffled(spans[kind])[0] for kind in some) for some in kinds)
         yield "long", [self._fill(text) for text in (*self._data["paragraphs"], *bulletins)]
+        # These are drawn last, so that a seed's other texts do not depend on them.
+        for subset, patterns in self._data.get("pronunciations", {}).items():
+            yield subset, self._sample(patterns, _PER_PRONUNCIATION_SUBSET)
+
+    def _sample(self, patterns: list[str], size: int) -> list[tuple[str, str]]:
+        order = self._shuffled(patterns)
+        texts = dict(self._fill(order[n % len(order)]) for n in range(3 * size))
+        return list(texts.items())[:size]
 
     def _below(self, limit: int) -> int:
         return int(self._random.random() * limit)  # the one method that Python keeps stable

@@ -98,14 +98,17 @@ class PronunciationMetric(FlaggingMetric):
     def measure(self, takes: Sequence[Take], ask: Ask) -> list[PronunciationEvidence]:
         all_words = [self._words(take) for take in takes]
         requests = [_request(take, words) for take, words in zip(takes, all_words, strict=True)]
+        answers = ask(self.probes[0], requests)
         evidence = []
-        for words, checks in zip(all_words, ask(self.probes[0], requests), strict=True):
+        for take, words, checks in zip(takes, all_words, answers, strict=True):
             if checks is None:
                 evidence.append(PronunciationEvidence(is_too_long=bool(words)))
             else:
                 n_checked = len(checks) - checks.count(None)
                 evidence.append(
-                    PronunciationEvidence(n_checked, tuple(self._suspects(words, checks)))
+                    PronunciationEvidence(
+                        n_checked, tuple(self._suspects(take.item.text, words, checks))
+                    )
                 )
         return evidence
 
@@ -129,15 +132,17 @@ class PronunciationMetric(FlaggingMetric):
         )
 
     def _suspects(
-        self, words: Sequence[TextWord], checks: Sequence[WordCheck | None]
+        self, text: str, words: Sequence[TextWord], checks: Sequence[WordCheck | None]
     ) -> Iterator[SuspectWord]:
         for word, check in zip(words, checks, strict=True):
             if check and check.log_odds is not None and check.log_odds >= _LEAST_STORED:
-                yield SuspectWord(word.written, check, self._lexicon_entry(word.written))
+                yield SuspectWord(word.written, check, self._lexicon_entry(text, word.written))
 
-    def _lexicon_entry(self, written: str) -> tuple[str, ...]:
-        entries = self.lexicon.find(written) if self.lexicon else ()
-        return tuple(reading for *_, readings in entries for reading in readings)
+    def _lexicon_entry(self, text: str, word: str) -> tuple[str, ...]:
+        """Return the readings of the lexicon's entries that hold this word of the text."""
+        entries = self.lexicon.find(text) if self.lexicon else ()
+        own = (readings for start, end, readings in entries if word in text[start:end].lower())
+        return tuple(dict.fromkeys(reading for readings in own for reading in readings))
 
     def score(self, item: ItemInfo, evidence: PronunciationEvidence, context: Context) -> Scores:
         if item.lang in CHECKERS and context.measurement.status != "ok":
@@ -152,7 +157,7 @@ class PronunciationMetric(FlaggingMetric):
             suspect
             for suspect in evidence.suspects
             if (suspect.check.log_odds or 0) >= self.limits.log_odds_of_a_mispronunciation
-            and suspect.lexicon == self._lexicon_entry(suspect.written)
+            and suspect.lexicon == self._lexicon_entry(item.text, suspect.written)
         ]
         return Scores(
             values={COLUMN: 1 - len(wrong) / evidence.n_checked},

@@ -1,4 +1,4 @@
-"""Cutting a long clip into pieces, because aligning takes memory for every frame times every word."""
+"""Cutting a long clip into pieces, because aligning takes memory for each frame and word."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar

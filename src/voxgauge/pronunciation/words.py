@@ -1,5 +1,6 @@
-"""From a text and its alignment with a transcript, to the words of the clip and their right sounds."""
+"""From a text's alignment with a transcript, to the clip's words and their right sounds."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from voxgauge.pronunciation.types import SpokenWord
 from voxgauge.text.lattice import Segment
 from voxgauge.text.lexicon import Lexicon
 from voxgauge.text.marked import text_segments
-from voxgauge.text.sounds.heteronyms import heteronym_readings, HeteronymReading
+from voxgauge.text.sounds.heteronyms import HeteronymReading, heteronym_readings
 
 _MOST_PIECES = 3  # a recogniser may write one strange word as this many
 _MOST_MISHEARD = 2  # words in a row; more are garbled, and not mispronounced
@@ -49,43 +50,45 @@ def _units(
     alignment: Sequence[Step], parts: Sequence[Segment]
 ) -> Iterator[tuple[list[Step], bool]]:
     """Group the steps, and tell of each group whether it stands for one word of the text."""
-    for key, group in groupby(alignment, lambda step: _unit_key(step, parts)):
+    sizes = Counter(step.position for step in alignment if step.expected)
+
+    def sort_of(step: Step) -> int | str:
+        # Several words with one given pronunciation, such as "Des Moines", stay together.
+        if sizes[step.position] > 1 and parts[step.position].sounds:
+            return step.position
+        return "match" if step.operation == "match" else "error"
+
+    for sort, group in groupby(alignment, sort_of):
         steps = list(group)
         n_expected = sum(bool(step.expected) for step in steps)
         n_heard = sum(bool(step.heard) for step in steps)
-        if key == "match" or (
-            key == "error" and n_expected == n_heard == len(steps) <= _MOST_MISHEARD
-        ):
+        is_word_for_word = n_expected == n_heard == len(steps) <= _MOST_MISHEARD
+        if sort == "match" or (sort == "error" and is_word_for_word):
             for step in steps:
                 yield [step], True
-        elif key == "error":
+        elif sort == "error":
             yield steps, n_expected == 1 and 1 <= n_heard <= _MOST_PIECES
         else:
             yield steps, n_heard > 0
-
-
-def _unit_key(step: Step, parts: Sequence[Segment]) -> int | str:
-    """A name of several words whose phonemes are given, such as "Des Moines", stays together."""
-    if step.expected and parts[step.position].sounds and not parts[step.position].written.isalpha():
-        return step.position
-    return "match" if step.operation == "match" else "error"
 
 
 def _spoken_word(
     part: Segment, reading: HeteronymReading | None, expected: str, heard: str, is_match: bool
 ) -> SpokenWord:
     other = "" if is_match else heard
-    if required := tuple(sound.arpabet for sound in part.sounds if sound.arpabet):
+    required = tuple(sound.arpabet for sound in part.sounds)
+    if required and all(required):
         if part.kind == "pronunciation":  # there is no written word, only what was heard
             return SpokenWord(heard, "given", required, other)
-        if (
-            expected.replace(" ", "") == "".join(filter(str.isalnum, part.written.lower()))
-            or "'" in expected
-        ):
+        if _letters(expected) == _letters(part.written):
             return SpokenWord(expected, "given", required, other)
-    # A span, a word of the lexicon or phonemes that we cannot read may be said in any way.
+    # A span, a word of the lexicon and phonemes that we cannot read may be said in any way.
     if part.kind or part.sounds or expected != part.written.lower():
         return SpokenWord(heard)
     if reading:
         return SpokenWord(expected, "context", reading.accepted, other)
     return SpokenWord(expected, "dictionary", (), other)
+
+
+def _letters(words: str) -> str:
+    return "".join(filter(str.isalnum, words.lower()))

@@ -148,6 +148,8 @@ def _with_lexicon(
             choices = either(*map(read, in_words), read(text[entry_start:entry_end]))
             if (entry_start, entry_end) == (start, end) and not heard:
                 sounds = tuple(sound for sound in given.values() if sound is not None)
+                if sounds and in_words:  # those words are right too, and their sound is unknown
+                    sounds += (GivenSound(),)
             own += [read(text[at:entry_start]), choices]
             at = entry_end
         built_in = tuple(part.reading for part in covered)

@@ -58,7 +58,7 @@ class ReadingProbe(Probe):
 def with_misreadings(
     takes: Sequence[Take], transcriptions: Sequence[Transcription], ask: Ask
 ) -> list[Transcription]:
-    """Return the transcriptions, with each span that was misread put into the words that were said."""
+    """Return the transcriptions, with the words that were said in place of each misread span."""
     pairs = list(zip(takes, transcriptions, strict=True))
     all_words = [_heard_words(one.said, take.item.lang) for take, one in pairs]
     requests = (_request(*pair, words) for pair, words in zip(pairs, all_words, strict=True))

@@ -1,6 +1,7 @@
 """Viterbi search: where the words of a sentence are, and how well each phone sequence fits."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,7 @@ def _forward(
     is_initial[initial] = True
     emissions[0, ~is_initial] = _IMPOSSIBLE
     arriving = np.empty_like(emissions[0])
-    for before, scores in zip(emissions[:-1], emissions[1:], strict=True):
+    for before, scores in pairwise(emissions):
         arriving[1:] = before[:-1]
         arriving[chains.firsts] = entry(before)
         scores += np.maximum(arriving, before, out=arriving)

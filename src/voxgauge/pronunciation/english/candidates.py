@@ -1,5 +1,6 @@
 """The right pronunciations of an English word, and the wrong ones that it is weighed against."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from voxgauge.text.sounds.english import dictionary_entry
 
 _FEWEST_LETTERS, _MOST_LETTERS = 4, 30
 _MOST_COMBINATIONS = 8  # of the pronunciations of several words
+_INFLECTION = re.compile("('?s|es|ed|ing|ers?)$")
 _MURMUR = ("AH0",)  # stands for a word that has no English letters
 
 
@@ -111,6 +113,12 @@ def _wrong_pronunciations(
         for phonemes in others:
             yield phonemes, Rival("reading")
     if word.source == "context":
+        return
+    # The dictionary may have "leads" and "bowed" in only one of their stems' readings.
+    if (
+        word.source == "dictionary"
+        and _INFLECTION.sub("", spelling) in english_data()["two_vowels"]
+    ):
         return
     # People who have one surname say its vowels and its stress in more ways than CMUdict lists.
     is_free = word.source == "dictionary" and not dictionary_entry(spelling).is_confirmed

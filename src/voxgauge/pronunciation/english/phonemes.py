@@ -96,7 +96,7 @@ def _stressed_vowel(phonemes: Phonemes) -> str | None:
 
 @lru_cache(maxsize=2**14)
 def sound_distance(first: Phonemes, second: Phonemes) -> float:
-    """Return the number of sounds that differ, apart from stress. A slight difference counts less."""
+    """Return the number of sounds that differ, apart from stress. Near sounds count less."""
     distance = 0.0
     for edit in Levenshtein.editops(without_stress(first), without_stress(second)):
         if edit.tag == "replace":

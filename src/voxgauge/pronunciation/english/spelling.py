@@ -21,7 +21,7 @@ _SILENT_E = regex.compile("(?<=[aeiouy].*[^aeiouy])e(?=[sd]?$|ly$|ment$)")
 
 
 def as_spelt(word: str, for_each_stress: int = 8) -> dict[Phonemes, int]:
-    """Return the likeliest readings of the word's letters, with the stress on each syllable in turn.
+    """Return the likeliest readings of the letters, with the stress on each syllable in turn.
 
     With each comes its oddness: the number of steps away from the first choices for its letters.
     """

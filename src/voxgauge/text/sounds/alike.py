@@ -148,7 +148,7 @@ class _Listener:
                         yield _Block(first, ends[0], start, ends[1])
 
     def _given_sounds(self, whole: _Block) -> Iterator[_Block]:
-        """Yield the words heard that have the sound which markup or the lexicon gives for a word."""
+        """Yield the words heard that have the sound which markup or the lexicon gives."""
         for at in range(whole.first, whole.last):
             position = self._arcs[at][POSITION]
             if at and self._arcs[at - 1][POSITION] == position:

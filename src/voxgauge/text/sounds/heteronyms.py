@@ -1,7 +1,8 @@
 """Choosing the reading of an English heteronym, such as "lead" or "record", from its sentence.
 
-Each reading is scored by a logistic regression. Its inputs are how well the reading's part of speech
-fits the sentence, the words near it, and its capital. scripts/build_english_heteronyms.py fits it.
+Each reading is scored by a logistic regression. Its inputs are how well the reading's part of
+speech fits the sentence, the words near it, and its capital. scripts/build_english_heteronyms.py
+fits it.
 """
 
 import gzip
@@ -75,6 +76,10 @@ def sounds_like_heteronym(heard: str, word: str, reading: HeteronymReading | Non
 
 def choose_reading(tokens: Sequence[str], place: int) -> HeteronymReading | None:
     """Return the reading of the heteronym at `place` among a text's tokens, or None if unsure."""
+    if not any(
+        token[-1].isalnum() for token in (*tokens[:place][-1:], *tokens[place + 1 : place + 2])
+    ):
+        return None  # it stands alone, as in a list of words
     context, table = context_of(tokens, place), _table()
     readings = table["words"][tokens[place].lower()]
     odds = []
@@ -100,16 +105,22 @@ def context_of(tokens: Sequence[str], place: int) -> HeteronymContext:
     ):
         stop += 1
     sentence, place = list(tokens[start:stop]), place - start
-    if not any(token.islower() and len(token) > 3 for token in sentence):
-        sentence = [token.lower() for token in sentence]  # a heading's capitals mark no name
+    long_words = [token for token in sentence[1:] if token.isalpha() and len(token) > 3]
+    is_heading = len(long_words) > 1 and not any(token.islower() for token in long_words)
+    capitals_mean_nothing = is_heading or sentence[place].isupper()
+    if capitals_mean_nothing:
+        sentence = [sentence[0].title(), *(token.lower() for token in sentence[1:])]
     words = [token.lower() for token in sentence]
     before, after = ["", *words][place], [*words, ""][place + 1]
     features = ["bias", f"{before}_", f"_{after}"]
-    if before not in ("", '"', ":"):
-        features.append("capital" if sentence[place][0].isupper() else "no capital")
-    elif sentence[place].istitle():
-        features.append("first")
+    if not capitals_mean_nothing:
+        has_capital = sentence[place][0].isupper()
+        if before not in ("", '"', ":"):
+            features.append("capital" if has_capital else "no capital")
+        elif has_capital:
+            features.append("first")
     neighbours = {*words[:place], *words[place + 1 :], f"{before}_", f"_{after}"}
+    neighbours.add("_".join([*words[:place][-2:], ""]))
     neighbours |= {word.removesuffix(ending) for word in neighbours for ending in ("s", "es")}
     return HeteronymContext(tag_probabilities(sentence, place), features, neighbours)
 
