@@ -104,12 +104,8 @@ class PronunciationMetric(FlaggingMetric):
             if checks is None:
                 evidence.append(PronunciationEvidence(is_too_long=bool(words)))
             else:
-                n_checked = len(checks) - checks.count(None)
-                evidence.append(
-                    PronunciationEvidence(
-                        n_checked, tuple(self._suspects(take.item.text, words, checks))
-                    )
-                )
+                suspects = tuple(self._suspects(take.item.text, words, checks))
+                evidence.append(PronunciationEvidence(len(checks) - checks.count(None), suspects))
         return evidence
 
     def _words(self, take: Take) -> list[TextWord]:
@@ -127,9 +123,8 @@ class PronunciationMetric(FlaggingMetric):
         )
         nearest = min(matches, key=lambda one: one.wer)
         times = next((one.words for one in transcriptions if one.words), ())
-        return words_of(
-            item.text, lang, lexicon, timed(nearest.alignment, times, take.sound.duration)
-        )
+        alignment = timed(nearest.alignment, times, take.sound.duration)
+        return words_of(item.text, lang, lexicon, alignment)
 
     def _suspects(
         self, text: str, words: Sequence[TextWord], checks: Sequence[WordCheck | None]

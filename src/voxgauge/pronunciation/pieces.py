@@ -5,7 +5,8 @@ from typing import NamedTuple, TypeVar
 
 from voxgauge.audio.types import MODEL_RATE, Samples
 
-_Word, _Answer = TypeVar("_Word"), TypeVar("_Answer")
+_Word = TypeVar("_Word")
+_Answer = TypeVar("_Answer")
 
 _LONGEST_WHOLE = 60.0  # seconds
 _MOST_WORDS = 400  # in one piece; more in a minute is a recogniser's loop

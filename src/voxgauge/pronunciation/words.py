@@ -30,6 +30,8 @@ def words_of(
 ) -> list[TextWord]:
     """Return all that was said, in order. Words that the recogniser did not hear are left out."""
     parts = text_segments(text, lang, lexicon)
+    if not parts:
+        return []
     readings = heteronym_readings(text, parts, lang)
     words = []
     for steps, is_word_of_text in _units(alignment, parts):

@@ -62,7 +62,7 @@ class WordFits:
         # Nothing beyond a pause bears on the word.
         before = before[max((n for n, one in enumerate(before) if one.word < 0), default=0) :]
         after = after[: next((n + 1 for n, one in enumerate(after) if one.word < 0), None)]
-        opening, *_, closing = [*before, clip.phones[first], clip.phones[stop - 1], *after]
+        opening, closing = clip.phones[first - len(before)], clip.phones[stop - 1 + len(after)]
         start, end = opening.start, closing.stop
         if opening.word < 0:
             start = max(start, opening.stop - _CONTEXT_PAUSE)

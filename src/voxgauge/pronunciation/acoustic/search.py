@@ -49,7 +49,7 @@ class _Chains:
         """Return the senone that each frame of a path was scored with."""
         columns, frames = self._columns[:, states], np.arange(len(states))
         better = senone_scores[frames, columns].argmax(axis=0)
-        return self.senones[columns[better, frames]]
+        return np.asarray(self.senones[columns[better, frames]])
 
 
 def _forward(

@@ -67,8 +67,8 @@ def _last_state(inputs: NDArray[Any], weights: Mapping[str, Any], direction: str
 
 @cache
 def _network() -> tuple[dict[str, Any], dict[str, int]]:
-    with np.load(DATA / "en_tagger.npz") as file:
-        weights = dict(file)
+    with (DATA / "en_tagger.npz").open("rb") as file:
+        weights = dict(np.load(file))
     tokens = weights.pop("vocabulary").tobytes().decode().split("\n")
     for name, array in weights.items():
         if array.dtype == np.float16:
