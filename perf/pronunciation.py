@@ -2,9 +2,12 @@
 
     python perf/pronunciation.py forced FOLDER            clips from make_mispronounced_clips.py
     python perf/pronunciation.py real CLIPS.jsonl --half final
-    python perf/pronunciation.py learners SPEECHOCEAN762  a checkout of jimbozhang/speechocean762
+    python perf/pronunciation.py learners SPEECHOCEAN762 MULTIPA
     python perf/pronunciation.py heteronyms FILE.tsv...   in the Wikipedia homograph data's layout
     python perf/pronunciation.py cost CLIPS.jsonl
+
+`learners` takes checkouts of jimbozhang/speechocean762 and of yuwchen/MultiPA, which has the five
+experts' scores for the training half.
 
 CLIPS.jsonl has the `audio`, `text` and `group` of clips that are taken to be right. A hash of the
 text puts each clip in the `tuning` half or the `final` half. With `--asr none`, each text stands in
@@ -18,9 +21,12 @@ import os
 import re
 import sys
 import tempfile
-import time
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
+import psutil
 
 import voxgauge
 from voxgauge.records.scores import ItemScore
@@ -96,22 +102,26 @@ def real(args: argparse.Namespace) -> None:
 
 def learners(args: argparse.Namespace) -> None:
     """Hold the flag against the experts' scores of each word's accuracy and stress."""
-    folder = args.paths[0]
-    experts = json.loads((folder / "resource/scores.json").read_text("utf-8"))
-    files = [line.split() for line in (folder / "test/wav.scp").read_text("utf-8").splitlines()]
-    files = files[:: args.every]
-    rows = [
-        {"text": experts[name]["text"].capitalize(), "audio": str(folder / path)}
-        for name, path in files
-    ]
+    corpus, multipa = args.paths
+    experts = defaultdict(list)
+    for line in (multipa / "speechocean762/speechocean762_train.txt").read_text().splitlines():
+        name, *_, accuracy, stress, _, _ = line.split(";")
+        experts[Path(name).stem].append([own.split(",") for own in (accuracy, stress)])
+    texts, files = (
+        dict(line.split(None, 1) for line in (corpus / "train" / name).read_text().splitlines())
+        for name in ("text", "wav.scp")
+    )
+    names = list(files)[:: args.every]
+    rows = [{"text": texts[n].capitalize(), "audio": str(corpus / files[n])} for n in names]
     flags = defaultdict(list)
-    for (name, _), score in zip(files, scored(rows, args), strict=True):
+    for name, score in zip(names, scored(rows, args), strict=True):
         flagged = {one.word for one in score.mispronunciations}
-        for word in experts[name]["words"]:
-            band = next(band for band in (3, 6, 9, 10) if word["accuracy"] <= band)
-            flags[f"accuracy up to {band:2}"].append(word["text"].lower() in flagged)
-            if word["stress"] < 10:
-                flags["wrong stress"].append(word["text"].lower() in flagged)
+        medians = np.median(np.array(experts[name], float), axis=0)
+        for word, accuracy, stress in zip(texts[name].lower().split(), *medians, strict=True):
+            band = next(band for band in (3, 6, 9, 10) if accuracy <= band)
+            flags[f"accuracy up to {band:2}"].append(word in flagged)
+            if stress < 10:
+                flags["wrong stress"].append(word in flagged)
     print_shares(flags)
 
 
@@ -148,22 +158,25 @@ def cost(args: argparse.Namespace) -> None:
     listed = load_protocol("quick").metrics
     others = [name for name in listed if name != "pronunciation"]
 
-    def cpu_seconds(metrics: list[str]) -> float:
-        started = time.process_time()
+    def cpu_seconds(own_items: list[dict], metrics: Sequence[str]) -> float:
+        started = total_cpu_seconds()
         with tempfile.TemporaryDirectory() as folder:
-            voxgauge.score(items, metrics=metrics, out_dir=folder, fast=args.fast)
-        return time.process_time() - started
+            voxgauge.score(own_items, metrics=list(metrics), out_dir=folder, fast=args.fast)
+        return total_cpu_seconds() - started
 
     with tempfile.TemporaryDirectory() as cache:
         os.environ["VOXGAUGE_CACHE"] = cache
-        without, cached, with_it = (
-            cpu_seconds(others),
-            cpu_seconds(others),
-            cpu_seconds(list(listed)),
-        )
-    added = with_it - cached
-    print(f"{len(items)} clips take {without:.1f} s of CPU time without the metric.")
+        cpu_seconds(items[:1], others)  # imports are left out of the baseline
+        without, cached = cpu_seconds(items[1:], others), cpu_seconds(items[1:], others)
+        added = cpu_seconds(items[1:], listed) - cached
+    print(f"{len(items) - 1} clips take {without:.1f} s of CPU time without the metric.")
     print(f"It adds {added:.2f} s ({added / without:.1%}), with the loading of its tables.")
+
+
+def total_cpu_seconds() -> float:
+    """Return the CPU time of this process and of its workers, running or ended."""
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return sum(sum(process.cpu_times()[:4]) for process in processes)
 
 
 def main() -> None:

@@ -23,7 +23,7 @@ from rapidfuzz.distance import Levenshtein
 from voxgauge.text import arpabet_of
 from voxgauge.text.sounds.accent import DATA
 from voxgauge.text.sounds.english import dictionary_entry
-from voxgauge.text.sounds.heteronyms import context_of, shared_inputs, tokenised
+from voxgauge.text.sounds.heteronyms import PARTICIPLE, context_of, shared_inputs, tokenised
 
 ADDITIONS = tomllib.loads(Path(__file__).with_name("english_heteronyms.toml").read_text("utf-8"))
 TAGS_IN_NAMES = {"nou": "N", "adj": "A", "vrb": "V"}
@@ -97,6 +97,8 @@ def read_words(checkout: Path) -> dict[str, list[dict]]:
             for tag, similar in ("NA", "VP"):
                 if tag in reading["tags"] and similar not in used:
                     reading["tags"] += similar
+            if ("P" if "P" in used else "A") in reading["tags"]:
+                reading["tags"] += PARTICIPLE
         share_out(word, readings)
     return words
 

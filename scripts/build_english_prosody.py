@@ -2,7 +2,8 @@
 
 CLIPS is a JSON Lines file with the `audio` and `text` of English clips that are read right. The
 shipped weights come from the human recordings of LJ Speech, LibriTTS and VCTK in the tuning half of
-perf/pronunciation.py, and from the right clips of perf/pronunciation_sentences/tuning.txt.
+perf/pronunciation.py, and from the right clips of the first 100 sentences of
+perf/pronunciation_sentences/tuning.txt.
 """
 
 import json

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from rapidfuzz.distance import Levenshtein
+
 from voxgauge.alignment import Step
 from voxgauge.pronunciation.types import SpokenWord
 from voxgauge.text.lattice import Segment
@@ -13,6 +15,8 @@ from voxgauge.text.marked import text_segments
 from voxgauge.text.sounds.heteronyms import HeteronymReading, heteronym_readings
 
 _MOST_PIECES = 3  # a recogniser may write one strange word as this many
+_LONGEST_TAIL = 3  # letters
+_LEAST_LIKENESS = 0.4
 _MOST_MISHEARD = 2  # words in a row; more are garbled, and not mispronounced
 
 
@@ -60,7 +64,7 @@ def _units(
             return step.position
         return "match" if step.operation == "match" else "error"
 
-    for sort, group in groupby(alignment, sort_of):
+    for sort, group in groupby(_with_tails_joined(alignment), sort_of):
         steps = list(group)
         n_expected = sum(bool(step.expected) for step in steps)
         n_heard = sum(bool(step.heard) for step in steps)
@@ -68,10 +72,39 @@ def _units(
         if sort == "match" or (sort == "error" and is_word_for_word):
             for step in steps:
                 yield [step], True
-        elif sort == "error":
-            yield steps, n_expected == 1 and 1 <= n_heard <= _MOST_PIECES
-        else:
+        elif sort != "error" or (n_expected == 1 and n_heard <= _MOST_PIECES):
             yield steps, n_heard > 0
+        elif n_expected <= _MOST_PIECES and _is_cut_differently(steps):
+            for step in steps:
+                if step.expected:
+                    yield [step._replace(operation="match", heard=step.expected)], True
+        else:
+            yield steps, False
+
+
+def _with_tails_joined(alignment: Sequence[Step]) -> list[Step]:
+    """Join a short extra word to the long word before it: "Bordeaux X" is one word."""
+    steps: list[Step] = []
+    for step in alignment:
+        is_tail = step.operation == "insertion" and len(step.heard) <= _LONGEST_TAIL
+        if (
+            is_tail
+            and steps
+            and steps[-1].operation == "match"
+            and len(steps[-1].heard) > _LONGEST_TAIL + 1
+        ):
+            heard = f"{steps[-1].heard} {step.heard}"
+            steps[-1] = steps[-1]._replace(operation="substitution", heard=heard, end=step.end)
+        else:
+            steps.append(step)
+    return steps
+
+
+def _is_cut_differently(steps: Sequence[Step]) -> bool:
+    """Whether the recogniser made other words of much the same letters: "the surgeon in"."""
+    expected = _letters("".join(step.expected for step in steps))
+    heard = _letters("".join(step.heard for step in steps))
+    return Levenshtein.normalized_similarity(expected, heard) >= _LEAST_LIKENESS
 
 
 def _spoken_word(

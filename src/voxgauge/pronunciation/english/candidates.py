@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from voxgauge.pronunciation.english.phonemes import (
-    consonants,
     english_data,
+    has_consonants_of,
     has_other_stress,
     is_accent_of,
     sound_distance,
@@ -61,9 +61,7 @@ def candidates_of(word: SpokenWord) -> Candidates:
         required += [one for one in listed if _has_an_accent_among(one, meant)]
     accepted = with_accents(required or listed)
     rivals: dict[Phonemes, Rival] = {}
-    for phonemes, rival in _wrong_pronunciations(
-        word, spelling, required or listed, listed + heard
-    ):
+    for phonemes, rival in _wrong_pronunciations(word, spelling, required or listed, listed):
         forms = with_accents([phonemes])
         if all(_is_distinct(form, rival.kind, right) for form in forms for right in accepted):
             for form in forms:
@@ -107,10 +105,10 @@ def _unchecked_words() -> frozenset[str]:
 
 
 def _wrong_pronunciations(
-    word: SpokenWord, spelling: str, right: Sequence[Phonemes], others: Sequence[Phonemes]
+    word: SpokenWord, spelling: str, right: Sequence[Phonemes], listed: Sequence[Phonemes]
 ) -> Iterator[tuple[Phonemes, Rival]]:
     if word.source != "dictionary":
-        for phonemes in others:
+        for phonemes in listed:
             yield phonemes, Rival("reading")
     if word.source == "context":
         return
@@ -126,7 +124,7 @@ def _wrong_pronunciations(
         for phonemes in with_other_stress(spelling, own):
             yield phonemes, Rival("stress")
     for phonemes, oddness in as_spelt(spelling.replace(" ", "")).items():
-        if not (is_free and consonants(phonemes) in map(consonants, right)):
+        if not (is_free and has_consonants_of(phonemes, right)):
             yield phonemes, Rival("spelling", oddness)
 
 

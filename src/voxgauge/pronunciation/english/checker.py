@@ -1,6 +1,7 @@
 """Weighing how English words were said."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import product
 from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
@@ -15,8 +16,8 @@ from voxgauge.pronunciation.english.candidates import (
 )
 from voxgauge.pronunciation.english.phonemes import (
     as_ipa,
-    consonants,
     english_data,
+    has_consonants_of,
     realisations,
     sound_distance,
     stressed_syllable,
@@ -34,6 +35,7 @@ _MOST_PROSODY = 8.0  # one badly placed boundary must not decide
 # Where any sounds at all fit this much better in a frame, the word is garbled or is another word.
 _LARGEST_SHORTFALL = 3.5
 _LEAST_LIKENESS = 0.4  # of the phonemes that the recogniser heard to those of some candidate
+_LEAST_GAIN = 0.1  # in that likeness, from which a rival explains an extra word
 
 
 class EnglishChecker:
@@ -47,7 +49,7 @@ class EnglishChecker:
             return checks
         clip = AlignedClip.of(self.model, samples, [one.likely for one in all_candidates])
         for number, candidates in enumerate(all_candidates):
-            if clip and candidates.is_checked and not _is_another_word(candidates):
+            if clip and candidates.is_checked and not _is_other_speech(words[number], candidates):
                 checks[number] = _check_word(clip, number, words[number], candidates)
         return checks
 
@@ -75,14 +77,19 @@ class EnglishChecker:
         return weighed
 
 
-def _is_another_word(candidates: Candidates) -> bool:
-    """Whether the recogniser heard something unlike any way to say the word. WER counts that."""
-    return bool(candidates.heard) and not any(
-        Levenshtein.normalized_similarity(without_stress(heard), without_stress(one))
-        >= _LEAST_LIKENESS
-        for heard in candidates.heard
-        for one in (*candidates.accepted, *candidates.rivals)
-    )
+def _is_other_speech(word: SpokenWord, candidates: Candidates) -> bool:
+    """Whether the recogniser heard another word, or an extra one. WER counts those."""
+    if not candidates.heard:
+        return False
+
+    def likeness(pronunciations: Iterable[Phonemes]) -> float:
+        pairs = product(map(without_stress, candidates.heard), map(without_stress, pronunciations))
+        return max((Levenshtein.normalized_similarity(*pair) for pair in pairs), default=0.0)
+
+    to_right, to_rivals = likeness(candidates.accepted), likeness(candidates.rivals)
+    if word.heard.startswith(f"{word.spelling} "):
+        return to_rivals < max(to_right + _LEAST_GAIN, _LEAST_LIKENESS)
+    return max(to_right, to_rivals) < _LEAST_LIKENESS
 
 
 def _check_word(
@@ -136,7 +143,7 @@ def _prior_log_odds(word: SpokenWord, candidates: Candidates, rival: Phonemes) -
         log_odds += weights["heard"] if to_rival < to_right else 0
     if kind == "reading":
         return log_odds
-    if kind == "spelling" and consonants(rival) not in map(consonants, candidates.accepted):
+    if kind == "spelling" and not has_consonants_of(rival, candidates.accepted):
         log_odds += weights["other_consonants"]
     syllable = stressed_syllable(rival)
     if syllable and syllable == len(vowel_places(rival)) - 1:

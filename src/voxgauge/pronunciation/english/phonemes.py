@@ -15,6 +15,7 @@ WEAK_VOWELS = ("AH0", "IH0", "UH0")
 _TWO_PHONES = {"AH0": "AH IH", "IH0": "IH AH", "UH0": "UH AH", "ER0": "ER AH", "IY0": "IY IH",
                "ER": "ER AH", "AA": "AA AO", "AO": "AO AA"}  # fmt: skip
 _OFTEN_DROPPED = ("R", "Y", "HH", *WEAK_VOWELS, "ER0")
+_VOICELESS = {"Z": "S", "D": "T", "DH": "TH", "V": "F", "ZH": "SH"}
 _NEAR = 0.25
 
 
@@ -61,7 +62,16 @@ def has_other_stress(first: Phonemes, second: Phonemes) -> bool:
     return len(stresses) == 2 and len(vowel_places(first)) == len(vowel_places(second))
 
 
-def consonants(phonemes: Phonemes) -> list[str]:
+def has_consonants_of(phonemes: Phonemes, others: Iterable[Phonemes]) -> bool:
+    """Whether one of the others has the same consonants, voiced or not."""
+
+    def devoiced(one: Phonemes) -> list[str]:
+        return [_VOICELESS.get(consonant, consonant) for consonant in _consonants(one)]
+
+    return devoiced(phonemes) in map(devoiced, others)
+
+
+def _consonants(phonemes: Phonemes) -> list[str]:
     """Return the consonants that every accent says."""
     return [one for one in phonemes if not is_vowel(one) and one not in ("R", "Y")]
 
@@ -76,7 +86,7 @@ def is_accent_of(first: Phonemes, second: Phonemes) -> bool:
     vowels = {_stressed_vowel(first), _stressed_vowel(second)} - {None}
     return (
         len(vowels) < 2
-        and consonants(first) == consonants(second)
+        and _consonants(first) == _consonants(second)
         and not has_other_stress(first, second)
         and sound_distance(first, second) < 1
     )

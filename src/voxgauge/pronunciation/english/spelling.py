@@ -52,7 +52,9 @@ def with_other_stress(word: str, phonemes: Phonemes) -> Iterator[Phonemes]:
     if len(letters) != len(places):
         letters = _VOWEL_LETTERS.findall(_SILENT_E.sub("", word))
     for syllable, place in enumerate(places[:_MOST_SYLLABLES]):
-        if syllable == stressed:
+        # Speakers move the stress to an earlier strong syllable or to "un-": "thirteen men".
+        is_strong = phonemes[place].endswith("2") or (place == 0 and word.startswith("un"))
+        if syllable == stressed or (syllable < stressed and is_strong):
             continue
         vowels = [phonemes[place][:2]]
         if phonemes[place] in WEAK_VOWELS:

@@ -23,6 +23,8 @@ SURE = 0.9  # the probability from which a reading is required
 _CONTEXT_TOKENS = 25  # on each side
 _SENTENCE_ENDS = (".", "?", "!")
 _MOST_CUES = 2
+PARTICIPLE = "Q"  # the tag for a verb in the past after "be", where an adjective fits as well
+_FORMS_OF_BE = frozenset(["am", "is", "are", "was", "were", "be", "been", "being", "'re", "'m"])
 
 
 class HeteronymReading(NamedTuple):
@@ -122,7 +124,10 @@ def context_of(tokens: Sequence[str], place: int) -> HeteronymContext:
     neighbours = {*words[:place], *words[place + 1 :], f"{before}_", f"_{after}"}
     neighbours.add("_".join([*words[:place][-2:], ""]))
     neighbours |= {word.removesuffix(ending) for word in neighbours for ending in ("s", "es")}
-    return HeteronymContext(tag_probabilities(sentence, place), features, neighbours)
+    tags = tag_probabilities(sentence, place) | {PARTICIPLE: 0.0}
+    if _FORMS_OF_BE.intersection(words[:place][-2:]):
+        tags |= {PARTICIPLE: tags["P"], "P": 0.0}
+    return HeteronymContext(tags, features, neighbours)
 
 
 def shared_inputs(reading: dict[str, Any], context: HeteronymContext) -> tuple[float, float]:
