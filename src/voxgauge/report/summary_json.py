@@ -56,6 +56,8 @@ def summary_json(run: Results) -> str:
         "word_errors": summary.blame,
         **{
             column.heading: _share(summary.overall.figures[column.name])
+            # A clip's own value may be a share too, so count the clips that have it in full.
+            | {"count": sum(score.values.get(column.name) == 1 for score in run.items)}
             for column in run.columns
             if column.unit == "%" and column.limits == (0, 1) and column.per_clip
         },

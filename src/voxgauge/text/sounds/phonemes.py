@@ -70,13 +70,12 @@ def lexicon_sound(reading: str, lang: str) -> GivenSound | None:
     if marked is None:
         return None
     phonemes = marked["enclosed"] or reading
-    if language_code(lang) != "en":
-        return GivenSound() if marked["enclosed"] else None
-    for alphabet in ("arpabet", "ipa", "misaki"):
+    for alphabet in ("arpabet", "ipa", "misaki") if language_code(lang) == "en" else ():
         sound = whole_sound(Pronunciation(0, 0, "", phonemes, alphabet), lang)
         if sound.is_known and (alphabet != "arpabet" or phonemes.isupper()):
             return sound
-    return GivenSound() if marked["enclosed"] else None
+    # Slashes hold phonemes even if we cannot read them. Anything else may be ordinary words.
+    return GivenSound() if reading.startswith("/") else None
 
 
 def arpabet_of(phonemes: str, alphabet: str) -> tuple[str, ...]:
