@@ -10,8 +10,9 @@ from voxgauge.text import TextRules, match, wer
 # For each language, "text = transcript" is free and "text ≠ transcript" costs.
 PAIRS = {
     "en": """their boat = there boat; you're right = your write; an hour = an our;
-        we won = we 1; allowed = a loud; too = to; read ≠ red; red ≠ read; lose ≠ loose;
-        close ≠ clothe; live ≠ lives; then ≠ than; desert ≠ dessert; insight ≠ incite;
+        we won = we 1; allowed = a loud; too = to; red ≠ read; lose ≠ loose;
+        close ≠ clothe; live ≠ lives; then ≠ than; insight ≠ incite;
+        I will read it ≠ I will red it; the desert is dry ≠ the dessert is dry;
         winter ≠ winner; fifty ≠ fifteen; I do not know = I don't know; it's not = it isn't;
         we can't = we cannot; she'd = she would; he will not = he won't;
         John is here = John's here; John's here = John is here; John's book ≠ John is book;

@@ -28,6 +28,8 @@ def as_spelt(word: str, for_each_stress: int = 8) -> dict[Phonemes, int]:
     pattern, all_choices = _rules()
     parts = [all_choices[(match.lastindex or 1) - 1] for match in pattern.finditer(word)]
     nuclei = [at for at, choices in enumerate(parts) if _can_be_stressed(choices[0])]
+    if word.startswith("un"):  # stress on this prefix is emphasis, and no error
+        nuclei = nuclei[1:]
     readings: dict[Phonemes, int] = {}
     for stressed in nuclei[:_MOST_SYLLABLES] or [-1]:
         best: list[tuple[int, Phonemes]] = [(0, ())]
@@ -80,7 +82,7 @@ def _with_stress(choices: Sequence[Phonemes], is_stressed: bool) -> list[Phoneme
         full = english_data()["stressed"][choices[0][0]].split()
         if is_stressed:
             return [(vowel + "1",) for vowel in full]
-        return [("AH0",), (full[0] + "0",), (full[1] + "0",)]
+        return [("AH0",), *((vowel + "0",) for vowel in full[:2])]
     marked = []
     for choice in choices:
         stressed = vowel_places(choice)[:1] if is_stressed else []
