@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from voxgauge.audio.types import AudioSource
-from voxgauge.records.scores import Turn
+from voxgauge.records.scores import REGION, Turn
 
 TAKE = "take"  # a key of `Item.extra`
 
@@ -33,6 +33,11 @@ class Item:
     def take(self) -> str:
         """Tells repeated syntheses apart."""
         return self.extra.get(TAKE, "")
+
+    @property
+    def language_tag(self) -> str:
+        """The language with its region, if the row names one: "en-GB"."""
+        return "-".join(filter(None, [self.lang, self.extra.get(REGION)]))
 
     @property
     def clip_name(self) -> str:

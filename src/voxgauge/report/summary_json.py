@@ -52,9 +52,12 @@ def summary_json(run: Results) -> str:
             {"word": w.word, "wrong": w.wrong, "total": w.total, "heard": w.heard}
             for w in summary.worst_words
         ],
+        "mispronounced_words": [word._asdict() for word in summary.mispronounced_words],
         "word_errors": summary.blame,
         **{
             column.heading: _share(summary.overall.figures[column.name])
+            # A clip's own value may be a share too, so count the clips that have it in full.
+            | {"count": sum(score.values.get(column.name) == 1 for score in run.items)}
             for column in run.columns
             if column.unit == "%" and column.limits == (0, 1) and column.per_clip
         },

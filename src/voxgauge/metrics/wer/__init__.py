@@ -14,6 +14,7 @@ from voxgauge.metrics.quarters import LONG_SECONDS, QUARTERS
 from voxgauge.metrics.transcripts import TranscriptMetric
 from voxgauge.metrics.wer.blame import word_errors
 from voxgauge.metrics.wer.columns import wer_columns
+from voxgauge.metrics.wer.misreadings import MISREADINGS_VERSION, with_misreadings
 from voxgauge.options import Method
 from voxgauge.records.scores import REGION, ItemInfo, Scores, Stretch
 from voxgauge.records.setup import Column, ModelUsed
@@ -79,6 +80,12 @@ class Wer(TranscriptMetric):
         }
         return Extras([*_COUNTS, *rates, "wer_matched_reference", "wer_matched_asr"], summary)
 
+    def measuring_signature(self) -> dict[str, str]:
+        fields = super().measuring_signature()
+        if "spoken" in fields:
+            fields["misreadings"] = f"v{MISREADINGS_VERSION}"
+        return fields
+
     def scoring_signature(self) -> dict[str, str]:
         settings = self.settings
         details = settings.model_dump_json(include={"rules", "max_new_tokens", "resamplers"})
@@ -134,6 +141,8 @@ class Wer(TranscriptMetric):
                 and not (self._plan.method.cascade and self._is_settled(take.item, evidence))
             ]
             answers = self.transcribe_with(probe, [take for take, _ in assigned], ask)
+            if probe.spoken_form:
+                answers = with_misreadings([take for take, _ in assigned], answers, ask)
             for (_, evidence), answer in zip(assigned, answers, strict=True):
                 evidence.transcripts[probe.label] = answer.transcript
                 evidence.details[probe.label] = replace(answer, transcript="", tokens=())
@@ -199,7 +208,7 @@ class Wer(TranscriptMetric):
         return match(
             item.text,
             hypothesis,
-            _with_region(item),
+            item.language_tag,
             self.settings.all_rules[rule_set],
             text_normalized=item.text_normalized,
             lexicon=self.lexicon,
@@ -236,7 +245,10 @@ class Wer(TranscriptMetric):
         if is_ok and self.settings.rules[self.settings.headline].accept != "readings":
             normalised = item.text_normalized
             ours = match(
-                item.text, transcription.said, _with_region(item), text_normalized=normalised
+                item.text,
+                transcription.said,
+                item.language_tag,
+                text_normalized=normalised,
             )
             said = timed(ours.alignment, words, measurement.duration)
 
@@ -270,10 +282,6 @@ class Wer(TranscriptMetric):
                 yield f"{label} looped, so the clip was transcribed again in pieces"
             elif details.looped:
                 yield f"{label} may have looped: its transcript was scored as it is"
-
-
-def _with_region(item: Item | ItemInfo) -> str:
-    return "-".join(filter(None, [item.lang, item.extra.get(REGION)]))
 
 
 def _error_rates(

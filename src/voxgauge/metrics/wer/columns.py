@@ -47,7 +47,9 @@ def wer_columns(
 
     about = _ABOUT_WER + _about_the_cap(settings.rules[settings.headline])
     columns = [
-        replace(rate, headline=True, role="fault", smallest_difference=0.002, about=about),
+        replace(
+            rate, headline=True, role="fault", smallest_difference=0.002, weight=1.0, about=about
+        ),
         replace(variant("cer", "CER", _ABOUT_CER), role="fault", smallest_difference=0.001),
     ]
     for name, rules in settings.all_rules.items():

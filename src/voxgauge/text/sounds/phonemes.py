@@ -20,6 +20,11 @@ _STRESS_DIGITS = {"ˈ": "1", "'": "1", "ˌ": "2"}
 _IGNORED_IN_IPA = re.compile("[\\s.ːˑʰ:‿\u200d\u0300-\u036f-]")
 _SYLLABIC_CONSONANT = re.compile("(.)\u0329")
 _LONGEST_PHONEME = 2  # letters
+# Phonemes stand in slashes or brackets, have a stress digit, or have a letter of the IPA.
+_LEXICON_PHONEMES = re.compile(
+    r"[/{\[]+ ?(?P<enclosed>[^/{}\[\]]+?) ?[/}\]]+|(?:[A-Z]+ )*[A-Z]{2}[012](?: [A-Z]+[012]?)*"
+    "|.*[\u0250-\u02b0ˈˌː].*"
+)
 
 
 class PhonemeWord(NamedTuple):
@@ -51,6 +56,28 @@ def phoneme_words(pronunciation: Pronunciation, lang: str) -> list[PhonemeWord]:
     ]
 
 
+def whole_sound(pronunciation: Pronunciation, lang: str) -> GivenSound:
+    """Return the sound of all the words of an English pronunciation together."""
+    sounds = [word.sound for word in phoneme_words(pronunciation, lang)]
+    if not (sounds and all(sound.arpabet for sound in sounds)):
+        return GivenSound()
+    return sounds[0]._replace(arpabet=tuple(one for sound in sounds for one in sound.arpabet))
+
+
+def lexicon_sound(reading: str, lang: str) -> GivenSound | None:
+    """Return the sound of a lexicon's reading that is written in phonemes, or None for words."""
+    marked = _LEXICON_PHONEMES.fullmatch(reading)
+    if marked is None:
+        return None
+    phonemes = marked["enclosed"] or reading
+    for alphabet in ("arpabet", "ipa", "misaki") if language_code(lang) == "en" else ():
+        sound = whole_sound(Pronunciation(0, 0, "", phonemes, alphabet), lang)
+        if sound.is_known and (alphabet != "arpabet" or phonemes.isupper()):
+            return sound
+    # Slashes hold phonemes even if we cannot read them. Anything else may be ordinary words.
+    return GivenSound() if reading.startswith("/") else None
+
+
 def arpabet_of(phonemes: str, alphabet: str) -> tuple[str, ...]:
     """Return English phonemes in ARPAbet, or nothing if their alphabet or a symbol is unknown.
 
@@ -80,6 +107,7 @@ def is_vowel(phoneme: str) -> bool:
 def _ipa_as_arpabet(ipa: str) -> tuple[str, ...]:
     """Convert IPA, moving each stress mark to the digit of the next vowel."""
     ipa = _IGNORED_IN_IPA.sub("", _SYLLABIC_CONSONANT.sub(r"ə\1", ipa))
+    ipa = ipa.replace("eə", "ɛə")  # the British vowel of "square"
     names_by_symbol = _names_by_symbol()
     no_stress = "0" if any(mark in ipa for mark in _STRESS_DIGITS) else ""
     stress = no_stress
