@@ -181,7 +181,7 @@ def test_a_missing_clip_is_refused_unless_allowed(demo_copy, cli):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--metrics", "wer,simlarity"], "wer, similarity, mos, silence"),
+        (["--metrics", "wer,simlarity"], "wer, clarity, similarity, mos"),
         (["--protocol", "quik"], "accurate, cml-tts, cv3"),
         (["--subsets", "dates", "plane"], "plain"),
         (["--lang", "Englsh"], "English"),

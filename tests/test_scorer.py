@@ -116,7 +116,7 @@ def test_the_reward_picks_the_clean_one_of_many_candidates(scorer, demo_rows):
 
 
 @pytest.mark.parametrize(
-    "worse", [{"heard": "we walked"}, {"similarity": -0.2}, {"mos": 3.9}, {"pause": 0.6}]
+    "worse", [{"heard": "we walked"}, {"similarity": -0.2}, {"mos": 3.9}, {"pause": 2.0}]
 )
 def test_each_fault_lowers_the_reward(make_run, clip, worse):
     good, bad = make_run("a", [clip(0), clip(1, **worse)]).items

@@ -62,7 +62,7 @@ def test_folders_of_one_name_are_named_by_what_differs(demo_copy, cli):
     folders = ["--wav-dir", "step2000/wavs", "--wav-dir", "step500/wavs"]
     shown = cli("score", "items.csv", *folders, *SILENCE, "--allow-missing")
     assert read("comparison.json")["steps"] == {"step500": 500, "step2000": 2000}
-    assert "clips are missing from step500" in shown.out
+    assert "Clips are missing from step500" in shown.out
     assert "the 11 items that all runs have in common" in shown.out
 
 
@@ -167,7 +167,7 @@ def test_a_folder_with_no_texts(demo_copy, cli):
     Path("good/empty.wav").touch()
     shown = cli("score", "good", "--skip-utmos")
     run = voxgauge.load_run("good_quick")
-    assert "Left out, as the clips have no texts: wer." in shown.out
+    assert "Left out, as the clips have no texts: wer, pronunciation." in shown.out
     assert len(run.items) == 13
     assert {s.item.id: s.status != "ok" for s in run.items}.items() >= {
         ("more/price", False),

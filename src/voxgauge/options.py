@@ -37,7 +37,7 @@ class Method:
     mos: str | None = None
     """The MOS predictor."""
     skip_utmos: bool = False
-    """Leave predicted MOS out."""
+    """Leave out predicted MOS, and naturalness, which is built on it."""
     lexicon: Readings = None
     """A file of your own readings for names and brands."""
     human: bool = False

@@ -1,7 +1,6 @@
 """What the server sends, accepts and keeps."""
 
 import json
-import signal
 import socket
 import sqlite3
 import subprocess
@@ -184,7 +183,7 @@ def test_fifty_listeners_lose_and_double_nothing_when_the_server_is_killed(
         second = command(*arguments)
         assert second.link == first.link
         list(listeners)
-    second.process.send_signal(signal.SIGINT)
+    second.process.terminate()
     assert "300 ratings by 50 listeners, of whom 50 finished" in second.process.stdout.read()
     assert second.process.wait() == 0
 

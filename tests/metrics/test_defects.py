@@ -272,8 +272,9 @@ def test_a_faint_voice_counts_only_where_the_text_is(flags):
     [
         ({"silence": Silence(3, 0.6, 0.6, 1.1)}, ""),
         ({"silence": Silence(1.2, 0, 0, 1.5, ((0.6, 2.1),))}, "dead_air"),
-        ({"silence": Silence(0.9, 1, 0, 0)}, "dead_air"),
-        ({"silence": Silence(0.9, 0, 1, 0)}, "dead_air"),
+        ({"silence": Silence(0.9, 1, 0, 0)}, ""),
+        ({"silence": Silence(1.9, 2, 0, 0)}, "dead_air"),
+        ({"silence": Silence(1.9, 0, 2, 0)}, "dead_air"),
         ({"clipped": 0.0001}, ""),
         ({"clipped": 0.01}, "clipping"),
         ({"loudness": -58, "fade": 22}, ""),

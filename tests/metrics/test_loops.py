@@ -40,7 +40,7 @@ def test_whisper_s_loop_is_mended_by_our_protocol_and_noted_by_a_published_one(s
     assert ours.wer < 1  # Piper says "zero three slash", which does cost
     assert "babble" not in ours.flags
     assert "2025" in row["transcript_whisper_base"]
-    assert row["note"] == "whisper_base looped: heard again in pieces"
+    assert row["note"] == "whisper_base looped, so the clip was transcribed again in pieces"
 
     _, row = score("date_that_loops.flac", DATE, "seed-tts")
     assert "0-" * 100 in row["transcript_whisper_base"]

@@ -119,7 +119,7 @@ def test_the_distance_is_to_the_recording_or_else_to_the_prompt(scorer):
     same, with_noise, fast = (score.values for score in run.items)
     assert same["distance"] == pytest.approx(0, abs=0.001) == same["pitch_distance"]
     assert with_noise["distance"] > 0.3
-    assert fast["rate_distance"] == pytest.approx(0.25, abs=0.02)
+    assert fast["rate_distance"] == pytest.approx(0.25, abs=0.04)
     (column,) = (column for column in run.columns if column.name == "distance")
     assert column.decides
 

@@ -42,7 +42,10 @@ def test_the_first_screen_names_the_best_and_what_regressed(opened, four, tmp_pa
         names = [re.compile("v[24]")] * 2 + ["v1", "v3 worse in language de", "Human"]
         expect(board.locator("tbody th")).to_have_text(names, use_inner_text=True)
         titles = [title[:-2] for title in board.locator("thead b").all_inner_texts()]
-        for title, marks in {"MOS": [1, 1, 0, 1, 0], "Similarity": [1, 1, 1, 1, 0]}.items():
+        for title, marks in {
+            "Predicted MOS": [1, 1, 0, 1, 0],
+            "Similarity": [1, 1, 1, 1, 0],
+        }.items():
             cells = board.locator(f"td:nth-of-type({titles.index(title) + 1})").all_inner_texts()
             assert ["tied" in cell for cell in cells] == marks
         expect(page.locator(".differences").first).to_be_hidden()

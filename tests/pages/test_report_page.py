@@ -30,7 +30,7 @@ def test_the_report_lists_sorts_and_filters(opened, runs, tmp_path):
         page.click("#next")
         assert ids(page) == [f"item{at}" for at in range(25, 30)]
 
-        page.select_option("[name=sort]", label="MOS, highest first")
+        page.select_option("[name=sort]", label="Predicted MOS, highest first")
         assert ids(page)[:2] == ["item29", "item28"]
         page.get_by_label("subset").select_option("a")
         assert ids(page)[:2] == ["item28", "item26"]

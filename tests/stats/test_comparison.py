@@ -55,7 +55,7 @@ def test_verdicts_follow_each_metrics_direction(system):
     assert found["wer"].verdict == "old is better"
     assert found["similarity"].verdict == "no clear difference"
     assert found["excess_silence"].verdict == "identical"
-    assert comparison.verdicts == ("old is better on WER and CER, and new on MOS.",)
+    assert comparison.verdicts == ("old is better on WER and CER, and new on predicted MOS.",)
     for name in ("wer", "mos"):
         assert found[name].difference == pytest.approx(new.value(name) - old.value(name))
         assert found[name].interval.low < found[name].difference < found[name].interval.high
@@ -169,8 +169,8 @@ def test_the_terminal_table_keeps_names_as_text_and_numbers_whole(system, nasty,
 def test_markdown_renders_names_as_text(nasty):
     page = MarkdownIt().enable("table").render(printed(nasty, "markdown"))
     header = re.findall(r"<th\b.*?>(.*)</th>", page)
-    assert len(header) == 7 + 8
-    assert header[7 + 2] == "[red]a|b_\\input{x} 5% &amp; &lt;i&gt;* [2J #"
+    assert len(header) == 8 + 8
+    assert header[8 + 2] == "[red]a|b_\\input{x} 5% &amp; &lt;i&gt;* [2J #"
     assert page.count("<tr>") == 3 + 1 + len(nasty.differences)
     assert "<i>" not in page
 
@@ -188,5 +188,5 @@ def test_latex_has_no_command_or_cell_from_a_name(nasty):
     lines = [line for line in printed(nasty, "latex").splitlines() if not line.startswith("%")]
     rows = [line for line in lines if line.endswith(r"\\")]
     cells = [len(re.findall(r"(?<!\\)&", row)) + 1 for row in rows]
-    assert cells == [7] * 4 + [8] * (1 + len(nasty.differences))
+    assert cells == [8] * 4 + [8] * (1 + len(nasty.differences))
     assert not re.search(r"\\input|(?<!\\)(%(?!\n)|#|_(?!{-))", "\n".join(lines))

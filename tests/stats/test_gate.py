@@ -41,7 +41,7 @@ def test_thresholds(run, requirement, expected):
 def test_every_requirement_gets_a_line(run):
     result = Gate.of(["wer<1%", "mos>3"]).check(run)
     assert not result.passed
-    assert result.lines == ("FAIL  wer<1%: WER is 5.00%", "PASS  mos>3: MOS is 4.000")
+    assert result.lines == ("FAIL  wer<1%: WER is 5.00%", "PASS  mos>3: Predicted MOS is 4.000")
 
 
 @pytest.mark.parametrize("text", ["wer", "wer=0.05", "wer<", "wer<nan", "wer<0,05", "wer<1,mos>3"])

@@ -48,7 +48,7 @@ def test_a_lead_that_is_noise_is_a_tie(system):
     assert board.rows[-1].name == "weak"
     assert re.fullmatch(
         r"\w+ and \w+ are tied for best overall, and the tie leans to \w+.+"
-        r"\. weak is clearly behind on MOS\.",
+        r"\. weak is clearly behind on predicted MOS\.",
         comparison.verdict,
     )
     assert comparison.regressions == ()
@@ -87,12 +87,12 @@ def test_a_trade_off_has_no_winner(system):
     runs = [system("smooth", 1, mos=4.3), system("alike", 2, similarity=0.9)]
     verdict = voxgauge.compare(*runs).verdict
     assert verdict.startswith("No system is best on everything, but")
-    assert "alike is clearly behind on MOS" in verdict
+    assert "alike is clearly behind on predicted MOS" in verdict
     assert "smooth is clearly behind on similarity" in verdict
     assert voxgauge.compare(*runs[::-1]).verdict == verdict
     assert voxgauge.compare(*runs, primary="mos").verdict == (
-        "smooth is best on MOS. smooth is clearly behind on similarity; "
-        "alike is clearly behind on MOS."
+        "smooth is best on predicted MOS. smooth is clearly behind on similarity; "
+        "alike is clearly behind on predicted MOS."
     )
     with pytest.raises(InputError, match=r"--primary pitch.*Choose from wer"):
         voxgauge.compare(*runs, primary="pitch")
@@ -265,7 +265,7 @@ def test_a_leader_that_lacks_clips_is_named_beside_any_other_caveat(system):
     new = system("new", 2, mos=(4.5, 3.6, 4.5))
     new = replace(new, setup=replace(new.setup, missing=("hard",)))
     verdict = voxgauge.compare(system("old", 1), new, primary="mos").verdict
-    assert "new is worse in language de on MOS; clips are missing from new" in verdict
+    assert "new is worse in language de on predicted MOS; clips are missing from new" in verdict
 
 
 def test_a_tie_on_few_items_says_so_beside_failures(system):

@@ -124,7 +124,7 @@ def test_a_gate_catches_a_slower_engine(paced, tone, cli):
 
 
 def test_speed_does_not_change_the_order_of_voices(paced, tone, write_jsonl, cli):
-    paced("quick", (0.1, np.r_[tone(), tone(0, lead=0.5)]))
+    paced("quick", (0.1, np.r_[tone(), tone(0, lead=2)]))
     paced("better", (2.0, tone()))
     cli("score", write_jsonl(ROWS), "--wav-dir", "quick", "better", "--metrics", "silence")
     board = json.loads(Path("comparison.json").read_text())["leaderboard"]
@@ -134,13 +134,18 @@ def test_speed_does_not_change_the_order_of_voices(paced, tone, write_jsonl, cli
 def test_runs_at_different_concurrency_are_compared_on_the_rest(paced, tone, cli):
     alone, crowded = paced("alone", (0.2, tone())), paced("crowded", (2, tone()), concurrency=4)
     comparison = voxgauge.compare(alone, crowded)
-    assert [column.name for column in comparison.metrics] == ["excess_silence", "defects"]
+    assert [column.name for column in comparison.metrics] == [
+        "excess_silence",
+        "dead_air_seconds",
+        "defects",
+    ]
     why = "latency (timed at different concurrency: 1 in alone and 4 in crowded)"
     assert f"Not compared: {why}." in comparison.notes
     gate = ["gate", crowded.folder, "--not-worse-than", alone.folder]
     result = cli(*gate)
     assert result.code == 0 and why in result.out
     assert "same concurrency" in cli(*gate, "--metrics", "ttfa").err
+    assert why in cli("compare", alone.folder, crowded.folder, "--metrics", "ttfa").err
 
 
 def test_one_run_never_mixes_two_levels_of_concurrency(paced, tone):

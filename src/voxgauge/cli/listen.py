@@ -1,6 +1,7 @@
 """`voxgauge listen`."""
 
 import re
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -63,6 +64,8 @@ def listen(
             write_settings(folder, settings)
             tell(*_announcement(served, host, address))
             sys.stdout.flush()
+            # A service manager stops a server with SIGTERM, which then acts like Ctrl+C.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
             with suppress(KeyboardInterrupt):
                 serve(served, socket)
             tell("", _progress(served))

@@ -44,7 +44,7 @@ class Clarity(TranscriptMetric):
             "clarity",
             "Clarity",
             better="higher",
-            limits=(0, 1),
+            limits=(0, None),  # With (0, 1), it would get the wide interval of a share of clips.
             headline=True,
             smallest_difference=0.01,
             weight=0.1,  # Naturalness already holds most of it.

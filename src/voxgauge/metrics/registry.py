@@ -72,7 +72,7 @@ def wanted_metrics(
         wanted = [*protocol.metrics, *implied]
     metrics = [named(name, protocol, lexicon) for name in dict.fromkeys(wanted)]
     if method.skip_utmos:
-        metrics = [metric for metric in metrics if metric.name != "mos"]
+        metrics = [metric for metric in metrics if metric.name not in ("mos", "naturalness")]
     for metric in metrics:  # the list grows, so requirements of requirements are added too
         lacking = (name for name in metric.requires if name not in [m.name for m in metrics])
         metrics += [named(name, protocol, lexicon) for name in lacking]

@@ -1,7 +1,7 @@
 """Which columns a comparison or a condition is about, from the names that the user gives."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from voxgauge.errors import InputError
@@ -25,11 +25,15 @@ def find_column(name: str, columns: Sequence[Column]) -> Column | None:
 
 
 def compared_columns(
-    metrics: Sequence[MetricSetup], chosen: Sequence[str], primary: str | None
+    metrics: Sequence[MetricSetup],
+    chosen: Sequence[str],
+    primary: str | None,
+    left_out: Iterable[str] = (),
 ) -> list[Column]:
     """Return the columns of a leaderboard, with the primary one first.
 
     `chosen` are names of columns or metrics. Each column that the user names is tested.
+    `left_out` says why other metrics are not compared, for the message about an unknown name.
     """
     replaced = {name for metric in metrics for name in metric.replaces}
     columns = [
@@ -53,6 +57,7 @@ def compared_columns(
             raise InputError(
                 f"{option} {name}: the runs are not compared on it. "
                 f"Choose from {', '.join(column.heading for column in columns)}."
+                + "".join(f" Not compared: {reason}." for reason in left_out)
             )
         return [c if c.decides else replace(c, role="quality") for c in matches]
 

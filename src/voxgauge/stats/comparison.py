@@ -353,7 +353,7 @@ def compare_runs(
     paired = pair({name: run.items for name, run in by_name.items()}, references, common=common)
 
     table: list[list[Series]] = []  # columns x runs
-    for column in compared_columns(agreement.metrics, metrics, primary):
+    for column in compared_columns(agreement.metrics, metrics, primary, agreement.left_out()):
         if column.aggregate == CUSTOM:
             raise InputError(
                 f"Comparing on {column.title} needs the plug-in that measured it, in the same "
