@@ -22,9 +22,9 @@ from studies import HUMAN, Study, ranked_studies, rated_studies
 
 import voxgauge
 from voxgauge.engine.cache import DiskCache
+from voxgauge.engine.model_resolver import ModelResolver
 from voxgauge.engine.runners.local import LocalRunner
 from voxgauge.engine.session import Session
-from voxgauge.engine.workshop import Workshop
 from voxgauge.files import cache_dir
 from voxgauge.manifests.item import Item
 from voxgauge.metrics import fitted
@@ -95,7 +95,9 @@ def score_system(rows: list[dict[str, str]], name: str) -> Run:
 
 def audiobox_vectors(paths: Sequence[str]) -> list[np.ndarray]:
     """Read the probe's answers from the cache, since a run stores only what it made of them."""
-    probe = AestheticsRater(model=Workshop("cpu", False).fetch("aesthetics", "audiobox-aesthetics"))
+    probe = AestheticsRater(
+        model=ModelResolver("cpu", False).fetch("aesthetics", "audiobox-aesthetics")
+    )
     session = Session("sinc", "speech", DiskCache(cache_dir()), LocalRunner("cpu"), silently)
     with closing(session):
         clips = [session.take(Item("", "", audio=Path(path)), ()).clip for path in paths]

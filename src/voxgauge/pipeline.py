@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from voxgauge.audio.headerless import check_not_raw_pcm
 from voxgauge.engine.cache import Cache
+from voxgauge.engine.model_resolver import ModelResolver
 from voxgauge.engine.runners.local import Runner
 from voxgauge.engine.session import Session, Take, Tracker
-from voxgauge.engine.workshop import Workshop
 from voxgauge.errors import InputError, RunError
 from voxgauge.manifests.item import Benchmark, Item
 from voxgauge.manifests.rows import with_default_region
@@ -42,7 +42,7 @@ class Pipeline:
         # It also decides which clips are silent, so it counts whatever is measured.
         self._detector = named("silence", self.protocol).settings.detector
         self._device = self.runner.device_kind()
-        self._workshop = Workshop(self._device, self.method.fast)
+        self._resolver = ModelResolver(self._device, self.method.fast)
 
     def run(
         self,
@@ -62,7 +62,7 @@ class Pipeline:
         check: Callable[[Setup], None] | None = None,
     ) -> tuple[Setup, list[Measured]]:
         items = with_default_region(benchmark.items, self.method.lang)
-        plan = Plan(items, self.protocol, self.method, self._workshop)
+        plan = Plan(items, self.protocol, self.method, self._resolver)
         metrics = choose_metrics(plan, self._lexicon)
         _check_columns(plan)
         check_names(metrics)

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 import voxgauge
-from voxgauge.engine.workshop import Workshop
+from voxgauge.engine.model_resolver import ModelResolver
 from voxgauge.errors import InputError, RunError
 from voxgauge.models import devices, registry
 from voxgauge.models.catalogue import BUILT_IN
@@ -223,7 +223,7 @@ def test_a_new_kind_of_model_is_found_downloaded_and_loaded(emotion_plugin, stan
     assert registry.find("emotion", "calm").load(ModelOptions()) == "calm"
 
     assert not registry.find("emotion", "happy").is_downloaded()
-    model = Workshop("cpu", fast=False).fetch("emotion", "happy")
+    model = ModelResolver("cpu", fast=False).fetch("emotion", "happy")
     assert model.revision == hashlib.sha256(b"happy").hexdigest()[:12]
     assert pickle.loads(pickle.dumps(model)).spec.load(ModelOptions()) == ("happy", "cpu")
     assert stand_in.downloads == ["model.pt"]

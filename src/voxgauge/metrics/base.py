@@ -11,9 +11,9 @@ from typing import Any, ClassVar, NamedTuple
 
 from pydantic import TypeAdapter
 
+from voxgauge.engine.model_resolver import ModelResolver
 from voxgauge.engine.probes import Probe, Request
 from voxgauge.engine.session import Ask, Take
-from voxgauge.engine.workshop import Workshop
 from voxgauge.manifests.item import Item
 from voxgauge.options import Method, names
 from voxgauge.protocols.schema import Protocol, Section
@@ -29,7 +29,7 @@ class Plan:
     items: Sequence[Item]
     protocol: Protocol
     method: Method
-    workshop: Workshop
+    resolver: ModelResolver
     notes: list[str] = field(default_factory=list)
     departures: list[str] = field(default_factory=list)  # from the protocol's own evaluation
     other_models: list[str] = field(default_factory=list)  # than the protocol's
@@ -153,7 +153,7 @@ class ModelMetric(Metric):
     def fetch(self, plan: Plan) -> dict[str, Any]:
         """Download the model if necessary, and return the `model` and `label` for a probe."""
         (name,) = self.model_names(plan)
-        model = plan.workshop.fetch(self.kind, name)
+        model = plan.resolver.fetch(self.kind, name)
         self.models = (ModelUsed(self.kind, label_of(name), name, model.revision),)
         if not model.spec.is_copy_of(self.settings.model):
             plan.other_models.append(name)

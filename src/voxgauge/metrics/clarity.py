@@ -59,7 +59,7 @@ class Clarity(TranscriptMetric):
         """Take the first Whisper model among the run's recognisers for each language."""
         chosen: dict[str, Sequence[str]] = {}
         for lang, names in self.recognisers_by_language(plan).items():
-            whispers = (name for name in names if is_whisper(plan.workshop.fetch("asr", name).spec))
+            whispers = (name for name in names if is_whisper(plan.resolver.fetch("asr", name).spec))
             chosen[lang] = [next(whispers, _FALLBACK)]
         self.use_recognisers(chosen, plan)
         with_texts = {item.lang for item in plan.items if item.text and item.lang}

@@ -54,7 +54,7 @@ class Needs:
             raise InputError("\n".join([*problems, *self._downloads()]))
         for metric, models in self.metrics:
             for name in models:
-                plan.workshop.find(metric.kind, name)  # It checks the device too.
+                plan.resolver.find(metric.kind, name)  # It checks the device too.
 
     @contextmanager
     def named_after(self, *failures: type[VoxgaugeError]) -> Iterator[None]:

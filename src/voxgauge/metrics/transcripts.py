@@ -82,7 +82,7 @@ class TranscriptMetric(ModelMetric):
             languages = {lang: lang for lang, chosen in by_language.items() if name in chosen}
             if "text" not in self.needs:
                 languages = {lang: _known_language(name, lang, plan) for lang in languages}
-            model = plan.workshop.fetch("asr", name, filter(None, languages.values()))
+            model = plan.resolver.fetch("asr", name, filter(None, languages.values()))
             listed = filter(model.spec.is_copy_of, [*settings.labels, *settings.resamplers])
             listed_as = next(listed, "")
             limit = settings.max_new_tokens
@@ -151,7 +151,7 @@ def _in_order(by_language: Mapping[str, Sequence[str]]) -> list[str]:
 def _known_language(recogniser: str, lang: str, plan: Plan) -> str:
     """Return the language, or "" if the recogniser lacks it and must choose the nearest itself."""
     try:
-        plan.workshop.fetch("asr", recogniser, [lang])
+        plan.resolver.fetch("asr", recogniser, [lang])
     except InputError:
         return ""
     return lang
@@ -159,7 +159,7 @@ def _known_language(recogniser: str, lang: str, plan: Plan) -> str:
 
 def _are_copies(chosen: Sequence[str], listed: Sequence[str], plan: Plan) -> bool:
     """Whether the chosen recognisers are the listed ones, perhaps from another place."""
-    specs = [plan.workshop.find("asr", name) for name in chosen]
+    specs = [plan.resolver.find("asr", name) for name in chosen]
     has_each = all(any(spec.is_copy_of(name) for spec in specs) for name in listed)
     return has_each and len(specs) == len(listed)
 

@@ -16,7 +16,7 @@ from voxgauge.metrics.wer.blame import word_errors
 from voxgauge.metrics.wer.columns import wer_columns
 from voxgauge.metrics.wer.misreadings import MISREADINGS_VERSION, with_misreadings
 from voxgauge.options import Method
-from voxgauge.records.scores import REGION, ItemInfo, Scores, Stretch
+from voxgauge.records.scores import ItemInfo, Scores, Stretch
 from voxgauge.records.setup import Column, ModelUsed
 from voxgauge.text import Match, language_note, markup_of, match, rules_version
 from voxgauge.transcription import Transcription

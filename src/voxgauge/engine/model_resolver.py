@@ -8,7 +8,7 @@ from voxgauge.models import registry
 from voxgauge.models.interfaces import Kind, ModelSpec
 
 
-class Workshop:
+class ModelResolver:
     """Remembers the models it has found, so that a training loop fetches and checks each once."""
 
     def __init__(self, device: str, fast: bool) -> None:
