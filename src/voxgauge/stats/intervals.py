@@ -1,10 +1,10 @@
 """95% intervals for ratios of sums, where items that share a voice or a text are related.
 
-The variance is the two-way cluster jackknife (MacKinnon, Nielsen and Webb, arXiv:2406.08880),
-read with Student's t. Its degrees of freedom are Kish's effective number of clusters, less one.
-A skewed figure keeps that variance and takes another shape, by way of an effective
-sample size (as Korn and Graubard do for surveys): Wilson's interval for a share, and the gamma
-interval (Fay and Feuer, Statistics in Medicine 16, 1997) for a rate or a duration.
+The variance comes from the two-way cluster jackknife (MacKinnon, Nielsen and Webb,
+arXiv:2406.08880), with Student's t on Kish's effective number of clusters, less one. For a skewed
+figure, that variance is turned into an effective sample size, as Korn and Graubard do for surveys.
+A share then gets Wilson's interval, and a rate or a duration the gamma interval (Fay and Feuer,
+Statistics in Medicine 16, 1997).
 
 Arrays are items x figures. A mean has denominators of 1, and a missing value is 0 over 0.
 """
@@ -48,20 +48,21 @@ class Clusters(NamedTuple):
 
 
 class Uncertainty(NamedTuple):
-    """Of each figure."""
+    """How uncertain each of several figures is."""
 
     error: Floats  # the standard error
     freedom: Floats  # its degrees of freedom
-    clusters: Floats  # how many have a value
+    clusters: Floats  # how many clusters have a value
 
     def margin(self, *levels: float | Floats) -> Floats:
-        """The standard error times the sum of Student's quantiles at these levels."""
+        """Return the standard error times the sum of Student's quantiles at these levels."""
         from scipy.special import stdtrit
 
         return np.asarray(self.error * sum(stdtrit(self.freedom, level) for level in levels))
 
 
 def clusters_of(items: Sequence[ItemInfo]) -> Clusters:
+    """Give the same number to items with the same voice, and to those with the same text."""
     texts = [" ".join(item.text.casefold().split()) or item.id for item in items]
     # An item whose voice is unknown is related to others through its text alone.
     voices = [item.voice or (text,) for item, text in zip(items, texts, strict=True)]
@@ -71,34 +72,37 @@ def clusters_of(items: Sequence[ItemInfo]) -> Clusters:
 def intervals(
     clusters: Clusters, ratios: Ratios, metrics: Sequence[Column], trials: Floats
 ) -> list[Interval | str]:
-    """For each `sum(numerators) / sum(denominators)`, its interval or why it has none.
+    """Return the interval of each `sum(numerators) / sum(denominators)`, or why it has none.
 
     `trials` are each item's chances of an event: its words for an error rate, or else 1.
     """
     tops, bottoms = ratios
     spread = _two_way(clusters, ratios)
-    # Student's t widens the error, so that every shape can be read at the normal's quantile.
+    # Student's t widens the error, so that every kind of interval can use the normal quantile.
     errors = spread.margin(1 - ALPHA / 2) / Z
     takes = np.maximum(sum_by(clusters.texts, np.sign(bottoms)), 1)
-    once = (sum_by(clusters.texts, trials) / takes).sum(axis=0)  # each text counted once
+    distinct = (sum_by(clusters.texts, trials) / takes).sum(axis=0)  # each text counted once
     sizes, greatest = trials.sum(axis=0), divide(tops, bottoms).max(axis=0)
     values = divide(tops.sum(axis=0), bottoms.sum(axis=0))
-    found: list[Interval | str] = []
+    results: list[Interval | str] = []
     for at, metric in enumerate(metrics):
         value, error = float(values[at]), float(errors[at])
         least, most = metric.bounds
         if spread.clusters[at] < MIN_TEXTS:
-            found.append(f"fewer than {MIN_TEXTS} different texts")
+            results.append(f"fewer than {MIN_TEXTS} different texts")
             continue
-        # Nothing seen in these texts rules out no more than that, however often they were read.
+        # An interval is never narrower than that of no event in these texts, each read once.
         if (least, most) == (0, 1):
             low, high = _wilson(value, error, sizes[at])
-            low, high = min(low, _wilson(1, 0, once[at])[0]), max(high, _wilson(0, 0, once[at])[1])
+            low, high = (
+                min(low, _wilson(1, 0, distinct[at])[0]),
+                max(high, _wilson(0, 0, distinct[at])[1]),
+            )
         elif metric.counted and sizes[at]:
             low, high = _gamma(value, error, 1 / sizes[at])
-            high = max(high, _gamma(0, 0, 1 / once[at])[1])
+            high = max(high, _gamma(0, 0, 1 / distinct[at])[1])
         elif not error:
-            found.append("every text has the same value")
+            results.append("every text has the same value")
             continue
         elif least == 0:
             low, high = _gamma(value, error, 0)
@@ -106,10 +110,10 @@ def intervals(
             low, high = value - Z * error, value + Z * error
         if metric.better == "lower" and metric.worst is not None:
             most = min(most, max(metric.worst, greatest[at]))
-        found.append(
+        results.append(
             Interval(float(min(value, max(low, least))), float(max(value, min(high, most))))
         )
-    return found
+    return results
 
 
 def percentile_interval(clusters: Clusters, values: Floats, percentile: int) -> Interval | str:
@@ -149,31 +153,32 @@ def bootstrap_interval(
 
 
 def difference_uncertainty(clusters: Clusters, first: Ratios, second: Ratios) -> Uncertainty:
-    """Of each figure of `second` minus that of `first`, on the same items in these voices."""
+    """Return the uncertainty of `second` minus `first`, on other texts in the same voices."""
     return _jackknife(clusters.texts, (-first[0], first[1]), second)
 
 
 def sampling_note(items: Sequence[ItemInfo]) -> str | None:
-    """What to tell the reader where the voices are too few to speak for others."""
+    """Return a note for the reader if the voices are too few to stand for other voices."""
     sizes = np.bincount(_labels([item.voice for item in items if item.voice]))
-    if len(sizes) < 2 or _effective(sizes) > FEW_VOICES:
+    if len(sizes) < 2 or _effective_count(sizes) > FEW_VOICES:
         return None
     return f"The intervals hold for these {len(sizes)} voices, and say nothing of others."
 
 
 def sum_by(labels: Labels, values: Floats) -> Floats:
-    """The sum of the rows of each label that occurs, in the labels' order."""
+    """Return the sum of the rows of each label that occurs, in the labels' order."""
     order = np.argsort(labels, kind="stable")
     starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
     return np.add.reduceat(values.take(order, 0), starts, axis=0)
 
 
 def divide(tops: Floats, bottoms: Floats) -> Floats:
-    """With 0 for a division by 0."""
+    """Divide element by element. A division by 0 gives 0."""
     return tops / np.where(bottoms > 0, bottoms, np.inf)
 
 
 def _two_way(clusters: Clusters, ratios: Ratios) -> Uncertainty:
+    """Return the uncertainty over other texts and, if there are enough voices, other voices."""
     voices, texts = clusters
     by_voice, by_text, by_both = (
         _jackknife(labels, ratios) for labels in (voices, texts, voices * len(texts) + texts)
@@ -181,16 +186,16 @@ def _two_way(clusters: Clusters, ratios: Ratios) -> Uncertainty:
     # Each grouping holds the noise of a text in a voice, which must count once.
     variance = by_voice.error**2 + by_text.error**2 - by_both.error**2
     error = np.sqrt(np.maximum(variance, np.minimum(by_voice.error, by_text.error) ** 2))
-    given = by_voice.freedom + 1 <= FEW_VOICES
+    has_few_voices = by_voice.freedom + 1 <= FEW_VOICES
     return Uncertainty(
-        np.where(given, by_text.error, error),
-        np.where(given, by_text.freedom, np.minimum(by_voice.freedom, by_text.freedom)),
+        np.where(has_few_voices, by_text.error, error),
+        np.where(has_few_voices, by_text.freedom, np.minimum(by_voice.freedom, by_text.freedom)),
         by_text.clusters,
     )
 
 
 def _jackknife(labels: Labels, *terms: Ratios) -> Uncertainty:
-    """Of a sum of ratios, from how far it moves when each cluster is left out."""
+    """Return the uncertainty of a sum of ratios, by leaving out each cluster in turn."""
     moves = sizes = np.zeros(())
     for numerators, denominators in terms:
         tops, bottoms = sum_by(labels, numerators), sum_by(labels, denominators)
@@ -199,24 +204,24 @@ def _jackknife(labels: Labels, *terms: Ratios) -> Uncertainty:
         sizes = np.maximum(sizes, sum_by(labels, np.sign(denominators)))
     count = np.sign(sizes).sum(axis=0)
     error = np.sqrt((moves**2).sum(axis=0) * divide(count - 1, count))
-    freedom = np.maximum(_effective(sizes), MIN_TEXTS) - 1
-    return Uncertainty(error * (error > _ROUNDING), freedom, count)
+    freedom = np.maximum(_effective_count(sizes), MIN_TEXTS) - 1
+    return Uncertainty(np.where(error > _ROUNDING, error, 0.0), freedom, count)
 
 
-def _effective(sizes: Floats | Labels) -> Floats:
-    """How many clusters of one size these are worth."""
+def _effective_count(sizes: Floats | Labels) -> Floats:
+    """Return Kish's effective number of clusters, given the size of each."""
     return divide(sizes.sum(axis=0) ** 2, (sizes**2).sum(axis=0))
 
 
 def _wilson(share: float, error: float, n: float) -> tuple[float, float]:
-    """Related items count as the fewer independent ones that would give the same error."""
+    """Return Wilson's interval, for the number of independent items that gives this error."""
     pull = Z**2 / (min(n, share * (1 - share) / error**2) if error else n)
     reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5
     return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
 
 
 def _gamma(value: float, error: float, least_step: float) -> tuple[float, float]:
-    """The figure as a Poisson count of steps, of the size that gives it this error."""
+    """Return the gamma interval, which treats the figure as a Poisson count of equal steps."""
     from scipy.special import gammaincinv
 
     step = max(error**2 / value if value else 0, least_step)

@@ -20,7 +20,7 @@ class Results(Record):
         return cls(record.setup, record.items, record.folder)
 
     def whole(self) -> "Results":
-        """With all that was stored, if it was opened with less."""
+        """Return the run with all that was stored. A subclass may have opened only a part."""
         return self
 
     @property
@@ -45,7 +45,7 @@ class Results(Record):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """What must be said wherever these numbers are quoted."""
+        """The caveats that must be stated wherever these numbers are quoted."""
         partial = [] if self.complete else [f"partial: {len(self.items)} of {self.n_items} items"]
         return (*partial, *self.setup.departures)
 
@@ -91,7 +91,7 @@ class Results(Record):
         return takes_of(self.items, self.columns)
 
     def value(self, name: str) -> float | None:
-        """A column's overall figure, averaged as the protocol says."""
+        """Return a column's overall figure, averaged as the protocol says."""
         if column := find_column(name, self.columns):
             figure = self.summary.overall.figures.get(column.name)
             return figure.value if figure else Series.of(column, self.items).value()

@@ -16,7 +16,7 @@ WRONG_WORDS = "wrong words"
 
 
 class TakeSpread(NamedTuple):
-    """Of one figure, worked out for each take alone."""
+    """How one figure varies when it is worked out for each take alone."""
 
     values: tuple[float | None, ...]
     low: float
@@ -47,7 +47,7 @@ class Takes:
 
 
 def takes_of(scores: Sequence[ItemScore], columns: Sequence[Column]) -> Takes | None:
-    """None if no item has more than one."""
+    """Return how the takes differ, or None if no item has more than one take."""
     keys = item_keys([score.item for score in scores])
     items, by_take = defaultdict(list), defaultdict(list)
     for row, score in enumerate(scores):
@@ -94,21 +94,21 @@ def _usual_deviation(groups: Iterable[Sequence[float | None]]) -> float | None:
 
 def _has_a_copy(takes: Sequence[ItemScore]) -> bool:
     """Whether two takes have the same length and waveform, even if their files differ."""
-    heard = [take.measurement for take in takes if take.measurement.envelope]
-    return len({(clip.duration, clip.envelope, clip.silences) for clip in heard}) < len(heard)
+    clips = [take.measurement for take in takes if take.measurement.envelope]
+    return len({(clip.duration, clip.envelope, clip.silences) for clip in clips}) < len(clips)
 
 
 def _failing(takes: Sequence[ItemScore]) -> Failing | None:
-    found = [causes for take in takes if (causes := causes_of(take))]
-    if not found:
+    by_take = [causes for causes in map(causes_of, takes) if causes]
+    if not by_take:
         return None
-    tally = Counter(cause for causes in found for cause in causes).most_common()
+    tally = Counter(cause for causes in by_take for cause in causes).most_common()
     item = takes[0].item
-    return Failing(item.id, item.text, len(found), len(takes), tuple(name for name, _ in tally))
+    return Failing(item.id, item.text, len(by_take), len(takes), tuple(name for name, _ in tally))
 
 
 def causes_of(clip: ItemScore) -> list[str]:
-    """What is wrong with it, if anything: its failure, or its defects and wrong words."""
+    """Return what is wrong with a clip: why it failed, or else its defects and wrong words."""
     if clip.status != "ok":
         return [clip.status]
     return [*clip.flags, WRONG_WORDS] if clip.wer else [*clip.flags]
