@@ -37,7 +37,7 @@ _METRICS = (
 )
 _PROTOCOL = load_protocol("quick").model_dump(mode="json")
 _SETUP, _ = described(Setup(name="", benchmark="", protocol=_PROTOCOL, metrics=_METRICS, n_items=0))
-_HEARD = Measurement()
+_MEASUREMENT = Measurement()
 
 
 class World:
@@ -82,7 +82,11 @@ class World:
             defects = (Defect("skipped"),) if flagged[at] else ()
             scores.append(
                 ItemScore(
-                    item=item, measurement=_HEARD, values=values, counts=counts, defects=defects
+                    item=item,
+                    measurement=_MEASUREMENT,
+                    values=values,
+                    counts=counts,
+                    defects=defects,
                 )
             )
         return Run(replace(_SETUP, name=name, n_items=n), tuple(scores))

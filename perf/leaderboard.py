@@ -25,7 +25,7 @@ TAKES = {  # texts, and each system's takes
 GROUPS = (40, 60, 150)  # items in each language
 _HAIR = 1.01  # the best system's lead: the hardest case in which there is one
 _TEXT, _QUIRK = 0.6, 0.4  # spreads of a text's difficulty: for all systems, and for one
-_HEARD = Measurement()
+_MEASUREMENT = Measurement()
 
 
 class World:
@@ -67,7 +67,7 @@ class World:
                 scores.append(
                     ItemScore(
                         item=replace(item, take=str(take)) if takes > 1 else item,
-                        measurement=_HEARD,
+                        measurement=_MEASUREMENT,
                         values=dict(zip(columns, row, strict=True)),
                         counts=edits,
                         defects=(Defect("skipped"),) * flagged,
@@ -99,13 +99,13 @@ def with_takes(n: int, takes: list[int], seed: int) -> list[float]:
 def in_groups(n: int, seed: int) -> list[float]:
     world = World(n * LANGUAGES, seed, LANGUAGES)
     alike = [world.run(chr(97 + at)) for at in range(SYSTEMS)]
-    spoilt = compare_runs([*alike[1:], world.run("spoilt", in_l0=3)])
-    named = {(loss.system, loss.group) for loss in spoilt.regressions}
-    row = next(row for row in spoilt.by_group["lang"]["l0"].rows if row.name == "spoilt")
+    damaged = compare_runs([*alike[1:], world.run("damaged", in_l0=3)])
+    named = {(loss.system, loss.group) for loss in damaged.regressions}
+    row = next(row for row in damaged.by_group["lang"]["l0"].rows if row.name == "damaged")
     return [
         "wer" not in row.tied_with_best,
-        ("spoilt", "language l0") in named,
-        bool(named - {("spoilt", "language l0")}),
+        ("damaged", "language l0") in named,
+        bool(named - {("damaged", "language l0")}),
         bool(compare_runs(alike).regressions),
     ]
 

@@ -35,12 +35,16 @@ Check = tuple[bool, str]  # whether it passed, and a line that says why
 
 @dataclass(frozen=True, slots=True)
 class GateResult:
+    """Whether a run passed, and a line for each check and each note."""
+
     passed: bool
     lines: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Gate:
+    """The checks that a run must pass: conditions on its figures, and tests against a baseline."""
+
     requirements: tuple[Requirement, ...] = ()
     baseline: Results | None = None
     metrics: Sequence[str] = ()  # to test against the baseline; by default, all that it has
@@ -49,10 +53,14 @@ class Gate:
 
     @classmethod
     def of(cls, require: Sequence[str] = (), baseline: Results | None = None, **more: Any) -> Self:
+        """Make a gate from conditions as the user wrote them, such as `wer<5%`."""
         return cls(tuple(map(parse_requirement, require)), baseline, **more)
 
     def check_ahead(self, folder: Path | None, setup: Setup) -> None:
-        """Refuse a run that could never be checked by this gate."""
+        """Raise an error if this gate could never check a run with this setup.
+
+        It is called before scoring, so that no work is wasted. `folder` is where the run will go.
+        """
         for requirement in self.requirements:
             required_column(requirement, setup)
         if self.baseline is None:
@@ -60,7 +68,7 @@ class Gate:
         kept = self.baseline.folder
         if folder and kept and folder.resolve() == kept.resolve():
             raise InputError(f"This run would replace its baseline, {kept}. Give an --out-dir.")
-        # Or another recogniser would be a way to leave WER out of the gate.
+        # The models must be the same. Otherwise, another recogniser would take WER out of the gate.
         setups = {"the baseline": self.baseline.setup, "this run": setup}
         agreement = agree(setups, strict=not self.metrics)
         for metric in (m for m in setup.metrics if m.name in agreement.at_other_concurrency):
@@ -72,6 +80,7 @@ class Gate:
                     )
 
     def check(self, run: Results) -> GateResult:
+        """Run every check on a finished run."""
         self.check_ahead(None, run.setup)
         checks = [check_requirement(run, requirement) for requirement in self.requirements]
         notes = [failure_count(failed(run.items)), *run.labels]
@@ -94,7 +103,7 @@ class Gate:
 
 
 def _check_nothing_is_lacking(comparison: Comparison) -> Iterator[Check]:
-    """Fail for what the baseline was checked for and the candidate was not."""
+    """Yield a failure for each metric that the baseline has and the candidate lacks."""
     baseline, compared = comparison.compared[_BASELINE], {c.name for c in comparison.metrics}
     lacking = [
         column.title
@@ -115,7 +124,7 @@ def _check_nothing_is_lacking(comparison: Comparison) -> Iterator[Check]:
 def _check_clips(comparison: Comparison) -> Iterator[Check]:
     """Check the numbers of missing, failed and severely damaged clips."""
     (baseline, run), name = comparison.compared, comparison.names[_BASELINE]
-    # Or a run could pass by leaving out its worst clips, if the baseline lacks as many others.
+    # Otherwise, a run could pass by leaving out its worst clips.
     if lacking := {s.item.id for s in baseline.items} - {s.item.id for s in run.items}:
         yield False, f"This run has no clip for {counted(len(lacking), 'item')} of {name}"
     before, now = (int(failed(r.items).sum()) + len(r.setup.missing) for r in (baseline, run))
@@ -134,34 +143,37 @@ def _check_clips(comparison: Comparison) -> Iterator[Check]:
 def _check_columns(comparison: Comparison) -> Iterator[Check]:
     """Test each column on the whole set, and in each group. Holm's method corrects both."""
     name, outcomes = comparison.names[_BASELINE], comparison.outcomes
-    tested = [at for at, column in enumerate(comparison.metrics) if column.decides]
-    for at, p in zip(tested, holm(outcomes.p_worse[_BASELINE, _CANDIDATE, tested]), strict=True):
-        title, figures = comparison.metrics[at].title, _figures(outcomes, at)
-        is_worse = outcomes.matters(_BASELINE, _CANDIDATE, at)
-        smallest_p = 0.5 ** outcomes.n_texts[_BASELINE, _CANDIDATE, at] * len(tested)
+    tested = [col for col, column in enumerate(comparison.metrics) if column.decides]
+    for col, p in zip(tested, holm(outcomes.p_worse[_BASELINE, _CANDIDATE, tested]), strict=True):
+        title, figures = comparison.metrics[col].title, _figures(outcomes, col)
+        is_worse = outcomes.matters(_BASELINE, _CANDIDATE, col)
+        smallest_p = 0.5 ** outcomes.n_texts[_BASELINE, _CANDIDATE, col] * len(tested)
         if is_worse and p < _LEVEL:
             yield False, f"{title} is significantly worse than in {name} ({figures}, p = {p:.2g})"
         elif is_worse and smallest_p >= _LEVEL:
             yield False, f"{title} is worse than in {name} ({figures}), on too few texts to test"
-        elif outcomes.beats(_CANDIDATE, _BASELINE, at):
+        elif outcomes.beats(_CANDIDATE, _BASELINE, col):
             yield True, f"{title} is better than in {name} ({figures})"
         else:
-            difference = comparison.differences[at]
+            difference = comparison.differences[col]
             if gap := difference.detectable_gap:
                 figures += f", smallest detectable gap {difference.metric.format(gap)}"
             yield True, f"{title} is not significantly worse than in {name} ({figures})"
-    tests = [(group, at) for group in comparison.groups for at in tested]
-    p_values = np.array([group.outcomes.p_worse[_BASELINE, _CANDIDATE, at] for group, at in tests])
-    for (group, at), p in zip(tests, holm(p_values), strict=True):
-        if p < _LEVEL and group.outcomes.matters(_BASELINE, _CANDIDATE, at):
-            loss = f"{comparison.metrics[at].title} is significantly worse than in {name}"
-            yield False, f"{loss} for {group.title} ({_figures(group.outcomes, at)}, p = {p:.2g})"
+    tests = [(group, col) for group in comparison.groups for col in tested]
+    p_values = np.array(
+        [group.outcomes.p_worse[_BASELINE, _CANDIDATE, col] for group, col in tests]
+    )
+    for (group, col), p in zip(tests, holm(p_values), strict=True):
+        if p < _LEVEL and group.outcomes.matters(_BASELINE, _CANDIDATE, col):
+            loss = f"{comparison.metrics[col].title} is significantly worse than in {name}"
+            yield False, f"{loss} for {group.title} ({_figures(group.outcomes, col)}, p = {p:.2g})"
 
 
-def _figures(outcomes: Outcomes, at: int) -> str:
-    column = outcomes.columns[at]
-    old, new = outcomes.badness[:, at]
+def _figures(outcomes: Outcomes, col: int) -> str:
+    """Return the candidate's figure and the baseline's, as in "5.0% against 3.0%"."""
+    column = outcomes.columns[col]
+    old, new = outcomes.badness[:, col]
     figures = f"{column.format(new * column.sign)} against {column.format(old * column.sign)}"
-    if new <= old and column.counted and outcomes.matters(_BASELINE, _CANDIDATE, at):
+    if new <= old and column.counted and outcomes.matters(_BASELINE, _CANDIDATE, col):
         figures += ", but worse when no clip counts as more than 100%"
     return figures

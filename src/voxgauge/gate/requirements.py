@@ -27,6 +27,8 @@ _DECIMALS = 12  # hides the rounding of sums, so that 1 error in 20 words is exa
 
 @dataclass(frozen=True, slots=True)
 class Requirement:
+    """One condition, such as `wer<5%`. `text` is how the user wrote it."""
+
     text: str
     name: str
     operator: str
@@ -34,10 +36,12 @@ class Requirement:
     in_percent: bool
 
     def holds(self, value: float) -> bool:
+        """Whether this value meets the condition."""
         return bool(_OPERATORS[self.operator](round(value, _DECIMALS), self.threshold))
 
 
 def parse_requirement(text: str) -> Requirement:
+    """Read a condition such as `wer<5%`. A percentage becomes a fraction."""
     if not (match := _REQUIREMENT.fullmatch(text)):
         raise InputError(
             f"Cannot read the requirement {text!r}. Write a metric, one of < <= > >=, and a "
@@ -56,7 +60,8 @@ def required_column(requirement: Requirement, setup: Setup) -> Column:
     if column is None:
         choices = f"The choices are {', '.join(column.heading for column in columns)}."
         unknown = f"The requirement {text!r} names nothing that this run measures."
-        raise InputError(" ".join([unknown, choices, *setup.notes]))  # they say what is left out
+        # The run's notes say which metrics were left out, and why.
+        raise InputError(" ".join([unknown, choices, *setup.notes]))
     if column.unit == "%" and threshold > 1 and not requirement.in_percent:
         raise InputError(
             f"The requirement {text!r} would mean {threshold:.0%}. "
@@ -101,6 +106,7 @@ def check_requirement(run: Results, requirement: Requirement) -> tuple[bool, str
 
 
 def _with_bad_clips_at_their_worst(series: Series, has_failed: Mask, run: Results) -> float | None:
+    """Return the figure that the run would have if each failed or missing clip scored the worst."""
     worst, n_missing = series.column.worst or 0, len(run.setup.missing)
     if not series.column.pooled:
         values = np.append(np.where(has_failed, worst, series.values), [worst] * n_missing)

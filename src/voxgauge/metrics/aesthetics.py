@@ -23,6 +23,8 @@ class AestheticRatings:
 
 
 class Aesthetics(ModelMetric):
+    """The metric that runs Audiobox Aesthetics on the speech of each clip."""
+
     kind, rank = "aesthetics", 32
     Evidence = AestheticRatings
 
@@ -83,6 +85,7 @@ def features_of(vector: Samples) -> Samples:
 
 
 def ratings_of(vector: Samples, weights: FittedWeights) -> AestheticRatings:
+    """Take the two ratings from the probe's answer, and compute the likeness from its features."""
     likeness = features_of(vector) @ weights.likeness + weights.likeness_offset
     return AestheticRatings(*(round(float(x), 5) for x in (*vector[:_N_RATINGS], likeness)))
 

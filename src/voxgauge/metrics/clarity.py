@@ -22,6 +22,8 @@ SLOW_PACE = 11.0
 
 @dataclass(frozen=True, slots=True)
 class Confidence:
+    """The recogniser's uncertainty about one clip, and the words that it recognised."""
+
     entropy: float  # the mean over the transcript's tokens, in nats
     said: str
 
@@ -36,6 +38,8 @@ class ClarityInfo:
 
 
 class Clarity(TranscriptMetric):
+    """The metric. Its evidence needs no text, but wrong words lower the score if there is one."""
+
     rank = 12
     Evidence, RunInfo = Confidence, ClarityInfo
 
@@ -66,6 +70,7 @@ class Clarity(TranscriptMetric):
         self.run_info.languages = tuple(sorted(with_texts))
 
     def scoring_signature(self) -> dict[str, str]:
+        """Return the versions of the text rules, which decide what is a wrong word."""
         rules = TextRules()
         fields = {
             f"rules.{lang}": f"v{rules_version(lang, rules)}" for lang in self.run_info.languages
@@ -75,6 +80,7 @@ class Clarity(TranscriptMetric):
         return fields
 
     def measure(self, takes: Sequence[Take], ask: Ask) -> list[Confidence]:
+        """Transcribe each clip, and return the mean entropy of its tokens."""
         evidence = []
         for by_label in self.transcribe(takes, ask):
             (transcription,) = by_label.values()
@@ -85,6 +91,7 @@ class Clarity(TranscriptMetric):
         return evidence
 
     def score(self, item: ItemInfo, evidence: Confidence, context: Context) -> Scores:
+        """Turn the entropy into a value from 0 to 1. Slow speech and wrong words lower it."""
         slowness = min(evidence.pace(context.measurement.sounding) / SLOW_PACE, 1.0)
         clarity = math.exp(-evidence.entropy) * math.sqrt(slowness)
         if item.text and item.lang:

@@ -22,13 +22,19 @@ _FAILED_DISTANCE = 3.0  # about that between speech and noise
 
 @dataclass(frozen=True, slots=True)
 class Distances:
+    """How far one clip is from real speech: in features, in the share of pauses and in rate."""
+
     features: float
     pauses: float
     rate: float | None  # None against a prompt whose text is unknown
 
 
 class Distance(Metric):
-    """Items without such audio have no value, and a run without any has no columns."""
+    """The metric that compares each clip with real speech.
+
+    Items without a human recording or a voice prompt have no value. A run without any has no
+    columns.
+    """
 
     rank = 65
     requires, uses = ("aesthetics",), ("pitch",)
@@ -72,6 +78,7 @@ class Distance(Metric):
         ]
 
     def prepare(self, plan: Plan) -> None:
+        """Choose the real speech to compare with: the human recordings if there are any."""
         filled = {column for item in plan.items for column in item.sources}
         self.reference = next((column for column in _REFERENCES if column in filled), "")
         self._plan = plan
@@ -102,6 +109,10 @@ class Distance(Metric):
         return distances
 
     def _rate_distance(self, take: Take, real: Sound) -> float | None:
+        """Return by what share the clip is faster or slower than the real speech.
+
+        A voice prompt says other words, so its rate is known only if its text is.
+        """
         speed_up = _sounding_seconds(real) / _sounding_seconds(take.sound)
         if self.reference == "gt_audio":
             return abs(speed_up - 1)
@@ -129,6 +140,7 @@ def _sounding_seconds(sound: Sound) -> float:
 
 
 def _share_of_pauses(sound: Sound) -> float:
+    """Return the share of the time from the first sound to the last that is silent."""
     return sum(end - start for start, end in sound.silences[1:-1]) / _sounding_seconds(sound)
 
 

@@ -12,7 +12,7 @@ from voxgauge.records.scores import Measurement, Scores
 _PER_WER = 3  # exp(-3 x WER) still falls past 100%, where training may start
 _PER_SHARE_OF_DEAD_AIR = 3
 _PER_FLAG = 0.5
-_SENTENCE_SECONDS = 10.0  # a defect spoils at least this much of a clip
+_SENTENCE_SECONDS = 10.0  # A defect counts as affecting at least this much of a clip.
 
 
 def reward_of(scores: Scores, measurement: Measurement) -> float:
@@ -33,13 +33,13 @@ def reward_of(scores: Scores, measurement: Measurement) -> float:
 
 
 def _weight_of_defects(scores: Scores, duration: float) -> float:
-    """Add up, over the flags, the share of the clip that each spoils.
+    """Add up, over the flags, the share of the clip that each one affects.
 
     In a clip of one sentence, that is the number of flags.
     """
     duration = max(duration, _SENTENCE_SECONDS)
-    spoilt: dict[str, float] = defaultdict(float)
+    affected: dict[str, float] = defaultdict(float)
     for name, start, end, _ in scores.defects:
         seconds = duration if start is None or end is None else end - start
-        spoilt[name] += max(seconds, _SENTENCE_SECONDS)
-    return sum(min(seconds / duration, 1.0) for seconds in spoilt.values())
+        affected[name] += max(seconds, _SENTENCE_SECONDS)
+    return sum(min(seconds / duration, 1.0) for seconds in affected.values())

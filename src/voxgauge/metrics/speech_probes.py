@@ -19,7 +19,7 @@ _AUDIOBOX_WINDOW, _DISTILL_MOS_WINDOW = 10.0, 7.68  # seconds
 
 
 def speech_request(clip: Clip | None) -> Request | None:
-    """Ask about the clip from its first sound to its last."""
+    """Return a request for the clip from its first sound to its last, or None if it failed."""
     if clip is None or clip.sound.status != "ok":
         return None
     (_, start), *_, (end, _) = clip.sound.silences

@@ -33,6 +33,12 @@ _FEW_TEXTS = 30
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
+    """The result of comparing runs: the leaderboard, the differences and the verdict.
+
+    Each part is computed when it is first used. In private methods, `a` and `b` are the numbers
+    of two runs, `col` is the number of a column, and `items` are the numbers of items.
+    """
+
     compared: tuple[Results, ...]  # the runs, perhaps with only what a comparison shows
     names: tuple[str, ...]  # one for each run, all different
     baseline: str | None  # then the first run
@@ -44,14 +50,17 @@ class Comparison:
 
     @cached_property
     def runs(self) -> tuple[Results, ...]:
+        """The compared runs, with everything that they stored."""
         return tuple(run.whole() for run in self.compared)
 
     @property
     def metrics(self) -> tuple[Column, ...]:
+        """The columns on which the runs are compared."""
         return self.contest.columns
 
     @property
     def automatic_metrics(self) -> tuple[Column, ...]:
+        """The compared columns without the listeners' ratings."""
         return tuple(column for column in self.metrics if column.name != LISTENERS)
 
     @property
@@ -70,14 +79,17 @@ class Comparison:
     @cached_property
     def items(self) -> tuple[tuple[ItemScore, ...], ...]:
         """Each item's score in each run, with a row for each take."""
-        places = (place.tolist() for place in self.paired.places())
-        runs = ([s[at] for at in p] for s, p in zip(self.paired.scores, places, strict=True))
+        runs = [
+            [scores[row] for row in rows.tolist()]
+            for scores, rows in zip(self.paired.scores, self.paired.places(), strict=True)
+        ]
         return tuple(zip(*runs, strict=True))
 
     @cached_property
     def failed(self) -> dict[str, Mask]:
         """Which of each run's clips could not be scored."""
-        return {name: self.contest.samples[at].failed for at, name in enumerate(self.names)}
+        samples = self.contest.samples
+        return {name: sample.failed for name, sample in zip(self.names, samples, strict=True)}
 
     @cached_property
     def severe(self) -> dict[str, float]:
@@ -91,16 +103,21 @@ class Comparison:
 
     @cached_property
     def collapsed(self) -> dict[str, float]:
-        """The same, for the runs that have too many beside the run with the fewest."""
+        """The runs that have too many severely damaged clips, with their number of such clips.
+
+        Each run is judged against the run that has the fewest.
+        """
         fewest, rule = min(self.severe.values()), self.severe_rule
         return {name: n for name, n in self.severe.items() if rule.is_too_many(n, fewest)}
 
     @cached_property
     def outcomes(self) -> Outcomes:
+        """The results of the tests on all items."""
         return self.contest.outcomes(self._all_items)
 
     @cached_property
     def groups(self) -> list[Group]:
+        """The languages, subsets and voices that have enough texts, with their tests."""
         return tested_groups(self.paired.items, self._group_columns, self.contest)
 
     @cached_property
@@ -116,12 +133,13 @@ class Comparison:
     def pairs(self) -> dict[tuple[str, str], list[Difference]]:
         """The differences of every run from every other, or from the baseline."""
         has_figure = np.isfinite(self.outcomes.badness)
-        return {
-            (self.names[a], self.names[b]): [self._difference(a, b, at) for at in shared]
-            for a, b in combinations(range(len(self.names)), 2)
-            if (a == 0 or not self.baseline)
-            and (shared := np.flatnonzero(has_figure[a] & has_figure[b]).tolist())
-        }
+        pairs = {}
+        for a, b in combinations(range(len(self.names)), 2):
+            shared_columns = np.flatnonzero(has_figure[a] & has_figure[b]).tolist()
+            if shared_columns and (a == 0 or not self.baseline):
+                differences = [self._difference(a, b, col) for col in shared_columns]
+                pairs[self.names[a], self.names[b]] = differences
+        return pairs
 
     @property
     def differences(self) -> tuple[Difference, ...]:
@@ -153,6 +171,7 @@ class Comparison:
 
     @cached_property
     def leaderboard(self) -> Board:
+        """The table of all runs on all items, with the best run first."""
         board = self._board(self._all_items, self.outcomes)
         rows = ranked(board.rows, self.metrics, self.primary, self.collapsed)
         return board._replace(rows=tuple(rows))
@@ -165,7 +184,9 @@ class Comparison:
         boards: dict[str, dict[str, Board]] = {}
         for column in self._group_columns:
             values = np.array([group_of(item, column) for item in self.paired.items], dtype=object)
-            for value in sorted(set(values)) if len(set(values)) > 1 else ():
+            if len(set(values)) < 2:
+                continue
+            for value in sorted(set(values)):
                 items = np.flatnonzero(values == value)
                 board = self._board(
                     items, tested.get((column, value)) or self.contest.outcomes(items)
@@ -176,7 +197,10 @@ class Comparison:
 
     @cached_property
     def regressions(self) -> tuple[Regression, ...]:
-        """Those that the overall figures hide come first, and then those of the better systems."""
+        """The clear losses that show mainly in one group.
+
+        Losses that the overall figures hide come first, and then those of the better runs.
+        """
         order = [row.name for row in self.leaderboard.rows]
         losses = find_regressions(
             self.names, self.contest, self.outcomes, self.groups, self._anchor
@@ -185,7 +209,7 @@ class Comparison:
 
     @cached_property
     def steps(self) -> dict[str, float]:
-        """Each run's number, in ascending order, if their names differ only by one."""
+        """The training step in each run's name, if the runs are checkpoints such as `step_500`."""
         return {} if self.names == numbered_names(self.compared) else steps_of(self.names)
 
     @cached_property
@@ -197,6 +221,7 @@ class Comparison:
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
+        """Sentences on what the reader should know before trusting the result."""
         return tuple(self._notes())
 
     def _notes(self) -> Iterator[str]:
@@ -223,7 +248,8 @@ class Comparison:
                     column, row.cells[column.name].value, human.cells[column.name].value
                 )
             )
-        yield from filter(None, [few_texts_note(self.n_texts)])
+        if note := few_texts_note(self.n_texts):
+            yield note
         if self.n_texts < MIN_TEXTS:
             yield f"There are no intervals, with fewer than {MIN_TEXTS} different texts."
 
@@ -237,11 +263,12 @@ class Comparison:
 
     @property
     def _anchor(self) -> int | None:
-        """The number of the baseline, if there is one."""
+        """The number of the baseline among the runs, or None if there is no baseline."""
         return 0 if self.baseline else None
 
     @property
     def _group_columns(self) -> list[str]:
+        """The names of the items' fields by which they are grouped, such as `lang`."""
         asked = (
             c for run in self.compared for c in (*run.setup.layout.groups, *run.setup.group_by)
         )
@@ -249,16 +276,17 @@ class Comparison:
         return [c for c in dict.fromkeys(["lang", "subset", *asked]) if "take" not in c.split("+")]
 
     def _board(self, items: Labels, outcomes: Outcomes) -> Board:
+        """Build the table of the runs on these items. Its rows are not yet sorted."""
         rows = []
         for system, name in enumerate(self.names):
             clips, own = self.contest.clips(system, items), self.contest.figures(system, items)
             cells = {
-                column.name: cell_of(own[at], outcomes, system, at, self._anchor)
-                for at, column in enumerate(self.metrics)
+                column.name: cell_of(own[col], outcomes, system, col, self._anchor)
+                for col, column in enumerate(self.metrics)
             }
             rows.append(Row(name, cells, len(items), int(self.failed[name][clips].sum())))
         tested = any(
-            outcomes.can_test(*at) for at in np.ndindex(outcomes.gaps.shape) if at[0] < at[1]
+            outcomes.can_test(a, b, col) for a, b, col in np.ndindex(outcomes.gaps.shape) if a < b
         )
         return Board(self.metrics, len(items), tuple(rows), self._human_row(items), tested)
 
@@ -279,45 +307,49 @@ class Comparison:
         return None
 
     def _winner(
-        self, outcomes: Outcomes, a: int, b: int, at: int, times: int = 1
+        self, outcomes: Outcomes, a: int, b: int, col: int, times: int = 1
     ) -> tuple[str | None, float]:
-        """Return the run that is clearly better, if one is, and the corrected p-value."""
-        better, worse = sorted((a, b), key=lambda s: (outcomes.badness[s, at], self.names[s]))
+        """Return the name of the clearly better run, or None, and the corrected p-value.
+
+        `times` is the number of groups in which the same test is made.
+        """
+        better, worse = sorted((a, b), key=lambda s: (outcomes.badness[s, col], self.names[s]))
         anchor, other = (a, b) if self.baseline else (better, worse)
-        is_clear = outcomes.beats(better, worse, at, anchor=anchor, times=times)
-        p = min(outcomes.p_corrected(anchor, other, at) * times, 1.0)
+        is_clear = outcomes.beats(better, worse, col, anchor=anchor, times=times)
+        p = min(outcomes.p_corrected(anchor, other, col) * times, 1.0)
         return self.names[better] if is_clear else None, p
 
-    def _difference(self, a: int, b: int, at: int) -> Difference:
-        column, outcomes, items = self.metrics[at], self.outcomes, self._all_items
+    def _difference(self, a: int, b: int, col: int) -> Difference:
+        """Compare runs `a` and `b` on one column, overall and in each group."""
+        column, outcomes, items = self.metrics[col], self.outcomes, self._all_items
         groups = []
         for group in self.groups:
-            if group.outcomes.p_value(a, b, at) < ALPHA:
+            if group.outcomes.p_value(a, b, col) < ALPHA:
                 winner, p = self._winner(
-                    group.outcomes, a, b, at, len(peers_of(group, self.groups))
+                    group.outcomes, a, b, col, len(peers_of(group, self.groups))
                 )
-                old, new = (group.outcomes.badness[[a, b], at] * column.sign).tolist()
+                old, new = (group.outcomes.badness[[a, b], col] * column.sign).tolist()
                 if winner:
                     groups.append(
                         GroupDifference(group.title, len(group.items), old, new, winner, p)
                     )
-        winner, p_corrected = self._winner(outcomes, a, b, at)
-        is_tested, detectable = outcomes.can_test(a, b, at), 0.0
+        winner, p_corrected = self._winner(outcomes, a, b, col)
+        is_tested, detectable = outcomes.can_test(a, b, col), 0.0
         if is_tested and column.per_clip:
             level = 1 - ALPHA / 2 / (len(self.names) - 1)
-            detectable = self.contest.margin(a, b, at, items, level, POWER)
-        old, new = (outcomes.badness[[a, b], at] * column.sign).tolist()
-        tested_values = self.contest.by_item[2:, :, :, at]
+            detectable = self.contest.margin(a, b, col, items, level, POWER)
+        old, new = (outcomes.badness[[a, b], col] * column.sign).tolist()
+        tested_values = self.contest.by_item[2:, :, :, col]
         return Difference(
             metric=column,
             first=self.names[a],
             second=self.names[b],
-            n=int(outcomes.n_texts[a, b, at]),
+            n=int(outcomes.n_texts[a, b, col]),
             first_value=old,
             second_value=new,
             difference=new - old,
-            interval=self.contest.difference_interval(a, b, at, items),
-            p_value=outcomes.p_value(a, b, at) if is_tested else None,
+            interval=self.contest.difference_interval(a, b, col, items),
+            p_value=outcomes.p_value(a, b, col) if is_tested else None,
             p_corrected=p_corrected if is_tested else None,
             better=winner,
             detectable_gap=max(detectable, column.smallest_difference) if detectable else None,
@@ -339,7 +371,11 @@ def compare_runs(
     severe_rule: SevereRule = SevereRule(),  # noqa: B008 (it is frozen)
     allows_one: bool = False,
 ) -> Comparison:
-    """Compare runs of the same items or, with `common`, on the items that they share."""
+    """Compare runs of the same items or, with `common`, on the items that they share.
+
+    `metrics` names the columns to compare, and `primary` the one that alone decides. With
+    `allows_one`, a single run is accepted, as it is when listeners have rated it.
+    """
     if baseline is not None:
         runs = [baseline, *(run for run in runs if run is not baseline)]
     if len(runs) < (1 if allows_one else 2):
@@ -372,8 +408,8 @@ def compare_runs(
     if not any(column.decides for column in columns):
         raise InputError(f"Cannot compare {in_words(names)}: no metric has a value in each.")
     samples = [
-        Sample([row[at] for row in table], np.arange(len(takes)).repeat(takes), failed(scores))
-        for at, (scores, takes) in enumerate(zip(paired.scores, paired.takes, strict=True))
+        Sample([row[system] for row in table], np.arange(len(takes)).repeat(takes), failed(scores))
+        for system, (scores, takes) in enumerate(zip(paired.scores, paired.takes, strict=True))
     ]
     return Comparison(
         compared=tuple(runs),
@@ -388,6 +424,7 @@ def compare_runs(
 
 
 def few_texts_note(n_texts: int) -> str | None:
+    """Return a warning if the texts are too few to find small gaps, or else None."""
     if n_texts >= _FEW_TEXTS:
         return None
     return f"With {counted(n_texts, 'text')}, only large gaps can be found, so a tie says little."

@@ -1,4 +1,4 @@
-"""One run against another, on each column."""
+"""The types that hold the difference between two runs on one column."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,6 +20,8 @@ class GroupDifference(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Difference:
+    """The difference between two runs on one column, with its interval and its test."""
+
     metric: Column
     first: str
     second: str
@@ -48,6 +50,7 @@ class Difference:
 
     @property
     def verdict(self) -> str:
+        """The result in a few words, such as "new is better" or "no clear difference"."""
         if self.better and self.exceptions:
             return f"{self.better} is better, but not in every group"
         if self.better:

@@ -43,7 +43,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Series:
-    """One column on each clip."""
+    """One column's value on each clip."""
 
     column: Column
     values: Floats  # NaN where there is none; without `column.per_clip`, the first statistic
@@ -51,6 +51,7 @@ class Series:
 
     @classmethod
     def of(cls, column: Column, scores: Sequence[ItemScore]) -> Self:
+        """Collect one column's values from the clips' scores."""
         if not column.per_clip:
             statistics = statistics_of(column, scores)
             return cls(column, statistics[:, 0], statistics)
@@ -64,9 +65,11 @@ class Series:
 
     @classmethod
     def of_values(cls, column: Column, values: Sequence[float | None] | Mask) -> Self:
+        """Make a series from one plain value for each clip."""
         return cls(column, np.array(values, dtype=float), np.empty((len(values), 0)))
 
     def select(self, rows: Labels | Mask) -> "Series":
+        """Return the series of only these clips."""
         return Series(self.column, self.values[rows], self.statistics[rows])
 
     def ratios(self, pooled: bool) -> Ratios:
@@ -89,15 +92,17 @@ def is_defective(score: ItemScore, flags: Collection[str] | None = None) -> bool
 
 
 def ratio_of_sums(tops: Floats, bottoms: Floats) -> float | None:
+    """Return the sum of the numerators over that of the denominators, or None if all are 0."""
     return float(tops.sum() / max(bottoms.sum(), 1)) if bottoms.any() or tops.any() else None
 
 
 def failed(scores: Sequence[ItemScore]) -> Mask:
+    """Return which of the clips could not be scored."""
     return np.array([score.status != "ok" for score in scores])
 
 
 def failure_count(has_failed: Mask) -> str:
-    """Return the words that stand beside every verdict; empty if no clip failed."""
+    """Return words such as "2 of 50 clips failed", or an empty string if none failed."""
     clips = counted(len(has_failed), "clip")
     return f"{has_failed.sum():,} of {clips} failed" if has_failed.any() else ""
 
@@ -110,8 +115,8 @@ def figures(clusters: Clusters, all_series: Sequence[Series]) -> list[Figure]:
     columns = [series.column for series in all_series for _ in range(2)]
     ends = intervals(clusters, (tops, bottoms), columns, bottoms[:, 1::2].repeat(2, axis=1))
     return [
-        _figure(series, clusters, *ends[2 * at : 2 * at + 2])
-        for at, series in enumerate(all_series)
+        _figure(series, clusters, of_mean, of_pooled)
+        for series, of_mean, of_pooled in zip(all_series, ends[0::2], ends[1::2], strict=True)
     ]
 
 
@@ -147,4 +152,5 @@ def _figure(
 
 
 def _if_any(ends: Interval | str) -> Interval | None:
+    """Return the interval, or None in place of the reason that there is none."""
     return None if isinstance(ends, str) else ends

@@ -22,6 +22,8 @@ _TIMES_THE_USUAL_GAP = 2
 
 
 class Group(NamedTuple):
+    """Items that share a language, a subset or a voice, with the tests on those items."""
+
     title: str  # "language zh"
     keys: tuple[tuple[str, str], ...]  # each column and value that picks exactly these items
     items: Labels
@@ -49,7 +51,10 @@ class Regression(NamedTuple):
 def tested_groups(
     items: Sequence[ItemInfo], columns: Sequence[str], contest: Contest
 ) -> list[Group]:
-    """Test each voice, and each value of the columns, that has enough texts. The largest first."""
+    """Split the items into groups, and test the systems within each. The largest group is first.
+
+    There is a group for each voice, and for each value of `columns`, that has enough texts.
+    """
     members: dict[tuple[str, str], list[int]] = defaultdict(list)
     for number, item in enumerate(items):
         members[_VOICE, item.voice].append(number)
@@ -73,7 +78,7 @@ def tested_groups(
 
 
 def peers_of(group: Group, groups: Sequence[Group]) -> list[Group]:
-    """Return the groups of the same column, with this one among them."""
+    """Return all groups of the same kind as this one, such as all languages."""
     column = group.keys[0][0]
     return [other for other in groups if column in dict(other.keys)]
 
@@ -89,25 +94,26 @@ def find_regressions(
     covered = np.zeros((len(names), len(contest.columns), len(contest.clusters.texts)), bool)
     for group in groups:
         outcomes, peers = group.outcomes, peers_of(group, groups)
-        for system, at in np.ndindex(outcomes.badness.shape):
-            rival = min(outcomes.best(at), key=names.__getitem__) if baseline is None else baseline
+        for system, col in np.ndindex(outcomes.badness.shape):
+            rival = min(outcomes.best(col), key=names.__getitem__) if baseline is None else baseline
             # A language's loss is also that of each of its voices, and is reported once.
-            if covered[system, at, group.items].all():
+            if covered[system, col, group.items].all():
                 continue
-            if not outcomes.beats(rival, system, at, times=len(peers)):
+            if not outcomes.beats(rival, system, col, times=len(peers)):
                 continue
-            # To be behind in most groups is no exception.
-            others = [peer.outcomes.gaps[rival, system, at] for peer in peers if peer is not group]
-            usual_gap, column = median_high(others or [0]), contest.columns[at]
-            if outcomes.gaps[rival, system, at] <= _TIMES_THE_USUAL_GAP * usual_gap:
+            # If the system is about as far behind in the other groups, this group is not special.
+            others = [peer.outcomes.gaps[rival, system, col] for peer in peers if peer is not group]
+            usual_gap, column = median_high(others or [0]), contest.columns[col]
+            if outcomes.gaps[rival, system, col] <= _TIMES_THE_USUAL_GAP * usual_gap:
                 continue
-            loses_overall = overall.beats(rival, system, at)
-            if loses_overall:  # some group always has the widest gap, so that alone says nothing
-                ends = contest.difference_interval(rival, system, at, group.items) or (0,)
-                if min(end * column.sign for end in ends) <= overall.gaps[rival, system, at]:
+            loses_overall = overall.beats(rival, system, col)
+            if loses_overall:
+                # Some group always has the widest gap. So it must be clearly above the overall gap.
+                ends = contest.difference_interval(rival, system, col, group.items) or (0,)
+                if min(end * column.sign for end in ends) <= overall.gaps[rival, system, col]:
                     continue
-            covered[system, at, group.items] = True
-            own, theirs = (outcomes.badness[[system, rival], at] * column.sign).tolist()
+            covered[system, col, group.items] = True
+            own, theirs = (outcomes.badness[[system, rival], col] * column.sign).tolist()
             yield Regression(
                 names[system],
                 group.title,

@@ -85,22 +85,20 @@ def intervals(
     sizes, greatest = trials.sum(axis=0), divide(tops, bottoms).max(axis=0)
     values = divide(tops.sum(axis=0), bottoms.sum(axis=0))
     results: list[Interval | str] = []
-    for at, metric in enumerate(metrics):
-        value, error = float(values[at]), float(errors[at])
+    for col, metric in enumerate(metrics):
+        value, error = float(values[col]), float(errors[col])
         least, most = metric.bounds
-        if spread.clusters[at] < MIN_TEXTS:
+        if spread.clusters[col] < MIN_TEXTS:
             results.append(f"fewer than {MIN_TEXTS} different texts")
             continue
         # An interval is never narrower than that of no event in these texts, each read once.
         if (least, most) == (0, 1):
-            low, high = _wilson(value, error, sizes[at])
-            low, high = (
-                min(low, _wilson(1, 0, distinct[at])[0]),
-                max(high, _wilson(0, 0, distinct[at])[1]),
-            )
-        elif metric.counted and sizes[at]:
-            low, high = _gamma(value, error, 1 / sizes[at])
-            high = max(high, _gamma(0, 0, 1 / distinct[at])[1])
+            low, high = _wilson(value, error, sizes[col])
+            low = min(low, _wilson(1, 0, distinct[col])[0])
+            high = max(high, _wilson(0, 0, distinct[col])[1])
+        elif metric.counted and sizes[col]:
+            low, high = _gamma(value, error, 1 / sizes[col])
+            high = max(high, _gamma(0, 0, 1 / distinct[col])[1])
         elif not error:
             results.append("every text has the same value")
             continue
@@ -109,7 +107,7 @@ def intervals(
         else:
             low, high = value - Z * error, value + Z * error
         if metric.better == "lower" and metric.worst is not None:
-            most = min(most, max(metric.worst, greatest[at]))
+            most = min(most, max(metric.worst, greatest[col]))
         results.append(
             Interval(float(min(value, max(low, least))), float(max(value, min(high, most))))
         )
@@ -166,7 +164,7 @@ def sampling_note(items: Sequence[ItemInfo]) -> str | None:
 
 
 def sum_by(labels: Labels, values: Floats) -> Floats:
-    """Return the sum of the rows of each label that occurs, in the labels' order."""
+    """Add up the rows that have the same label. The sums are in the order of the labels."""
     order = np.argsort(labels, kind="stable")
     starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
     return np.add.reduceat(values.take(order, 0), starts, axis=0)
@@ -214,14 +212,20 @@ def _effective_count(sizes: Floats | Labels) -> Floats:
 
 
 def _wilson(share: float, error: float, n: float) -> tuple[float, float]:
-    """Return Wilson's interval, for the number of independent items that gives this error."""
+    """Return Wilson's interval of a share.
+
+    `n` is lowered to the number of independent items that would give this standard error.
+    """
     pull = Z**2 / (min(n, share * (1 - share) / error**2) if error else n)
     reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5
     return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
 
 
 def _gamma(value: float, error: float, least_step: float) -> tuple[float, float]:
-    """Return the gamma interval, which treats the figure as a Poisson count of equal steps."""
+    """Return the gamma interval, which treats the figure as a Poisson count of equal steps.
+
+    The size of a step follows from the standard error, and is at least `least_step`.
+    """
     from scipy.special import gammaincinv
 
     step = max(error**2 / value if value else 0, least_step)
@@ -230,5 +234,6 @@ def _gamma(value: float, error: float, least_step: float) -> tuple[float, float]
 
 
 def _labels(keys: Sequence[Hashable]) -> Labels:
+    """Number the keys from 0, so that equal keys get the same number."""
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)

@@ -12,6 +12,8 @@ HUMAN_ROW = "Human"
 
 
 class Cell(NamedTuple):
+    """One system's figure on one column."""
+
     value: float | None
     interval: Interval | None  # 95%
     tied_with_best: bool = False  # it is the best, or not clearly worse than the best
@@ -19,6 +21,8 @@ class Cell(NamedTuple):
 
 
 class Row(NamedTuple):
+    """One system's figures. `n` is the number of items, and `n_failed` that of failed clips."""
+
     name: str
     cells: dict[str, Cell]  # by column name
     n: int
@@ -26,6 +30,7 @@ class Row(NamedTuple):
 
     @property
     def tied_with_best(self) -> list[str]:
+        """The names of the columns on which the system is not clearly worse than the best."""
         return [name for name, cell in self.cells.items() if cell.tied_with_best]
 
     def behind_on(self, columns: Sequence[Column]) -> list[Column]:
@@ -35,6 +40,8 @@ class Row(NamedTuple):
 
 
 class Board(NamedTuple):
+    """A leaderboard: the compared columns, the number of items, and a row for each system."""
+
     metrics: tuple[Column, ...]
     n: int
     rows: tuple[Row, ...]  # in our best estimate of the listeners' order
@@ -42,15 +49,17 @@ class Board(NamedTuple):
     tested: bool  # if not, the texts are too few, and every system ties
 
 
-def cell_of(figure: Figure, outcomes: Outcomes, system: int, at: int, baseline: int | None) -> Cell:
+def cell_of(
+    figure: Figure, outcomes: Outcomes, system: int, col: int, baseline: int | None
+) -> Cell:
     """Return a system's cell. It is tested against the best, and against any baseline."""
     change = ""
-    if baseline is not None and outcomes.beats(baseline, system, at):
+    if baseline is not None and outcomes.beats(baseline, system, col):
         change = "worse"
-    elif baseline is not None and outcomes.beats(system, baseline, at, anchor=baseline):
+    elif baseline is not None and outcomes.beats(system, baseline, col, anchor=baseline):
         change = "better"
-    is_beaten = change == "worse" or any(outcomes.beats(b, system, at) for b in outcomes.best(at))
-    is_tied = outcomes.columns[at].decides and figure.value is not None and not is_beaten
+    is_beaten = change == "worse" or any(outcomes.beats(b, system, col) for b in outcomes.best(col))
+    is_tied = outcomes.columns[col].decides and figure.value is not None and not is_beaten
     return Cell(figure.value, figure.interval, is_tied, change)
 
 
@@ -73,6 +82,7 @@ def ranked(
     deciding = [column for column in columns if column.decides]
 
     def place(row: Row) -> tuple[object, ...]:
+        """Return the key to sort by. A lower key ranks higher."""
         figures = [(row.cells[c.name].value or 0.0) * c.sign for c in deciding]
         if primary:
             has_none = row.cells[primary.name].value is None

@@ -74,7 +74,10 @@ def _chernoff_bound(differences: Floats) -> Floats:
 
 
 def p_values_of_a_gap(gap_after: Callable[[Mask], float], n_texts: int) -> tuple[float, float]:
-    """Do the same for any figure. `gap_after` gives the gap once these texts are swapped."""
+    """Test a figure that is no sum, such as a percentile, and return both one-sided p-values.
+
+    `gap_after` takes the texts to swap, and returns the gap between the systems after the swap.
+    """
     blocks = swaps(n_texts, _TRIALS_OF_A_FUNCTION)
     gaps = np.array([gap_after(swapped) for block in blocks for swapped in block])
     tolerance = _ROUNDING * abs(gaps[0])

@@ -15,8 +15,11 @@ from voxgauge.stats.takes import Takes, takes_of
 
 
 class Results(Record):
+    """A run, with its summary figures computed when they are first used."""
+
     @classmethod
     def of(cls, record: Record) -> Self:
+        """Wrap a stored run."""
         return cls(record.setup, record.items, record.folder)
 
     def whole(self) -> "Results":
@@ -41,6 +44,7 @@ class Results(Record):
 
     @property
     def complete(self) -> bool:
+        """Whether every item of the run has been scored."""
         return len(self.items) == self.n_items
 
     @property
@@ -51,6 +55,7 @@ class Results(Record):
 
     @property
     def notes(self) -> tuple[str, ...]:
+        """The run's notes, with a warning if it scores better than the human recordings."""
         if not self.setup.human:
             return self.setup.notes
         overall, by_name = self.summary.overall, {column.name: column for column in self.columns}
@@ -70,6 +75,7 @@ class Results(Record):
 
     @cached_property
     def summary(self) -> Summary:
+        """The figures of the run, overall and by group."""
         group_by = dict.fromkeys([*self.setup.layout.groups, *self.setup.group_by])
         summary = summarise(self.items, self.columns, list(self.setup.flags), list(group_by))
         overall = summary.overall.figures

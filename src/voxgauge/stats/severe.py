@@ -12,7 +12,7 @@ from voxgauge.records.scores import ItemScore
 from voxgauge.records.setup import WER
 from voxgauge.stats.intervals import clusters_of
 
-_FEWEST_ERRORS = 3  # or one misheard word would be half of a short text
+_FEWEST_ERRORS = 3  # Otherwise, one wrong word could be half of a short text.
 
 
 @dataclass(frozen=True)
@@ -54,4 +54,5 @@ class SevereRule:
         return round(float(shares.sum()), 2)
 
     def is_too_many(self, count: float, other_count: float) -> bool:
+        """Whether `count` severely damaged clips are too many beside another system's number."""
         return count >= 2 * other_count + self.excess

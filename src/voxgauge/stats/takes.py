@@ -37,6 +37,8 @@ class Failing(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Takes:
+    """How a run's takes differ, and which items fail in all takes or in some."""
+
     names: tuple[str, ...]
     n_items: int
     spread: dict[str, TakeSpread]  # by column
@@ -56,9 +58,8 @@ def takes_of(scores: Sequence[ItemScore], columns: Sequence[Column]) -> Takes | 
     if len(items) == len(scores) or len(by_take) < 2:
         return None
     spread = {}
-    for column in dict.fromkeys(
-        [*(column for column in columns if column.decides or column.headline), DEFECTIVE]
-    ):
+    main_columns = [column for column in columns if column.decides or column.headline]
+    for column in dict.fromkeys([*main_columns, DEFECTIVE]):
         series = Series.of(column, scores)
         values = tuple(series.select(np.array(rows)).value() for rows in by_take.values())
         if len(known := [value for value in values if value is not None]) > 1:
@@ -99,6 +100,7 @@ def _has_a_copy(takes: Sequence[ItemScore]) -> bool:
 
 
 def _failing(takes: Sequence[ItemScore]) -> Failing | None:
+    """Describe what is wrong with an item's takes, or return None if nothing is."""
     by_take = [causes for causes in map(causes_of, takes) if causes]
     if not by_take:
         return None

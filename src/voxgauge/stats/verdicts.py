@@ -1,4 +1,4 @@
-"""What a comparison comes to, in words."""
+"""The sentences that state the result of a comparison."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -52,6 +52,7 @@ def overall_verdict(
 
 
 def _lead(board: Board, deciding: Sequence[Column], collapsed: Mapping[str, float]) -> str:
+    """Say which system ranks first, whether others are tied with it, and why it leads."""
     first = board.rows[0]
     scope = f"on {_titles(deciding)}" if len(deciding) == 1 else "overall"
     if not board.tested:
@@ -74,7 +75,10 @@ def _lead(board: Board, deciding: Sequence[Column], collapsed: Mapping[str, floa
 
 
 def _advantage(row: Row, rival: Row, columns: Sequence[Column]) -> str:
-    """Name the figure that does most to put a system before its rival; empty if none does."""
+    """Name the figure that does most to put a system before its rival.
+
+    An example is "lower WER than old (2% against 5%)". It is empty if no gap is large enough.
+    """
 
     def lead_on(column: Column) -> float:
         own, theirs = row.cells[column.name].value or 0, rival.cells[column.name].value or 0
@@ -85,9 +89,8 @@ def _advantage(row: Row, rival: Row, columns: Sequence[Column]) -> str:
         gain = preference(row, column) - preference(rival, column)
         return is_clear and column.role == "fault", is_clear, gain
 
-    if not (
-        ahead := [column for column in columns if lead_on(column) > column.smallest_difference]
-    ):
+    ahead = [column for column in columns if lead_on(column) > column.smallest_difference]
+    if not ahead:
         return ""
     column = max(ahead, key=importance)
     own, theirs = (column.format(one.cells[column.name].value) for one in (row, rival))
@@ -107,6 +110,7 @@ def who_is_behind(board: Board) -> Iterator[str]:
 
 
 def _losses_in_groups(regressions: Sequence[Regression]) -> Iterator[str]:
+    """Yield a clause for each system that clearly loses in one group."""
     for losses in by_system_and_group(regressions)[:_LISTED]:
         first, titles = losses[0], _titles([loss.metric for loss in losses])
         if first.against_overall:
@@ -116,6 +120,7 @@ def _losses_in_groups(regressions: Sequence[Regression]) -> Iterator[str]:
 
 
 def by_system_and_group(regressions: Sequence[Regression]) -> list[list[Regression]]:
+    """Collect the losses that are of the same system in the same group."""
     losses: dict[tuple[str, str], list[Regression]] = defaultdict(list)
     for regression in regressions:
         losses[regression.system, regression.group].append(regression)
@@ -123,6 +128,7 @@ def by_system_and_group(regressions: Sequence[Regression]) -> list[list[Regressi
 
 
 def _against(baseline: str, board: Board, deciding: Sequence[Column]) -> str:
+    """Say which systems are clearly better or worse than the baseline; empty if none is."""
     outcomes: dict[str, list[str]] = {"better": [], "worse": [], "mixed": []}
     for row in board.rows:
         if changes := {row.cells[column.name].against_baseline for column in deciding} - {""}:
@@ -132,6 +138,7 @@ def _against(baseline: str, board: Board, deciding: Sequence[Column]) -> str:
 
 
 def _titles(columns: Sequence[Column]) -> str:
+    """List the columns' titles in words, for use inside a sentence."""
     return in_words([mid_sentence(column.title) for column in columns])
 
 
@@ -154,6 +161,7 @@ def pair_verdict(differences: Sequence[Difference], failed: Mapping[str, Mask]) 
 
 
 def _pair_result(differences: Sequence[Difference], share_failed: dict[str, float]) -> str:
+    """Return one sentence on which of two runs is better, and on which columns."""
     first, second = share_failed
     wins = {name: [d.metric for d in differences if d.better == name] for name in share_failed}
     if wins[first] and wins[second]:

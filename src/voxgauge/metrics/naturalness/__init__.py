@@ -13,7 +13,10 @@ from voxgauge.records.setup import Column
 
 
 class Naturalness(ModelMetric):
-    """Its own evidence is Distill-MOS's rating of the speech, whichever model `mos` uses."""
+    """The metric that combines clarity's evidence, Audiobox Aesthetics and Distill-MOS.
+
+    Its own evidence is Distill-MOS's rating of the speech, whichever model `mos` uses.
+    """
 
     kind, rank = "mos", 35
     requires = ("clarity", "aesthetics")
