@@ -1,9 +1,10 @@
-"""Damage clean clips in each way that voxgauge names, and count how often it gives that name.
+"""Damage clean clips in known ways, and count how often voxgauge gives the right flag.
 
     python perf/check_defects.py clean.csv --asr openai/whisper-base
 
 The CSV has `audio`, `text`, `lang` and `voice_id`, with two or more voices of three or more clips
-each. A clip's prompt is the next clip in its voice. Places and strengths are drawn at random.
+each. A clip's voice prompt is the next clip in its voice. The place and the strength of each
+damage are drawn at random.
 """
 
 import argparse
@@ -30,6 +31,8 @@ UNDAMAGED = "undamaged"
 
 
 class Clip(NamedTuple):
+    """A clean clip, at 16 kHz."""
+
     path: Path
     text: str
     lang: str
@@ -37,65 +40,78 @@ class Clip(NamedTuple):
     samples: Samples
 
     def at(self, share: float) -> int:
-        """The sample by which that share of the speech has passed."""
+        """Return the index of the sample at which this share of the speech has passed."""
         spans = speech_spans(spectrum_of(self.samples))
         return int(after_speech(spans, np.array([int(share * total_length(spans))]))[0])
 
     def part(self, start: float = 0, stop: float = 1) -> Samples:
+        """Return the samples between two shares of the speech."""
         return self.samples[self.at(start) : self.at(stop)]
 
 
 def damage(
     clip: Clip, prompt: Clip, other: Clip, rng: np.random.Generator
 ) -> Iterator[tuple[str, list[Samples]]]:
-    """(defect, the parts of a clip that has it). `other` is another sentence in the same voice."""
-    x, at, draw = clip.samples, clip.at, rng.uniform
+    """Yield the name of each defect, with the parts that join into a clip that has it.
 
-    def seconds(low: float, high: float) -> int:
+    `other` is another sentence in the same voice.
+    """
+    clean, at, draw = clip.samples, clip.at, rng.uniform
+
+    def random_length(low: float, high: float) -> int:
+        """Return a number of samples that lasts between `low` and `high` seconds."""
         return int(draw(low, high) * MODEL_RATE)
 
     def silence(low: float, high: float) -> Samples:
-        return np.zeros(seconds(low, high), np.float32)
+        return np.zeros(random_length(low, high), np.float32)
 
     breath = silence(0.1, 0.3)
-    yield UNDAMAGED, [x]
+    yield UNDAMAGED, [clean]
     for low, high in ((0.15, 0.3), (0.3, 0.45)):
-        yield "truncated", [x[: at(1 - draw(low, high))]]
+        yield "truncated", [clean[: at(1 - draw(low, high))]]
         share = draw(low, high)
         start = draw(0.2, 0.8 - share)
-        yield "skipped", [x[: at(start)], x[at(start + share) :]]
+        yield "skipped", [clean[: at(start)], clean[at(start + share) :]]
 
     start = draw(0.1, 0.5)
     stop = start + draw(0.25, 0.5)
     again = soxr.resample(clip.part(start, stop), MODEL_RATE, MODEL_RATE * draw(0.96, 1.04))
-    yield "repeated", [x[: at(stop)], again, x[at(stop) :]]
-    yield "repeated", [x, *[breath, clip.part(draw(0, 0.7))] * int(rng.integers(1, 3))]
+    yield "repeated", [clean[: at(stop)], again, clean[at(stop) :]]
+    ending = clip.part(draw(0, 0.7))
+    n_repeats = int(rng.integers(1, 3))
+    yield "repeated", [clean] + [breath, ending] * n_repeats
 
-    yield "babble", [x, breath, other.part()[: seconds(2, 5)]]
-    yield "babble", [x, breath, other.part()[: seconds(2, 5)][::-1]]
+    yield "babble", [clean, breath, other.part()[: random_length(2, 5)]]
+    yield "babble", [clean, breath, other.part()[: random_length(2, 5)][::-1]]
     start = draw(0, 0.3)
-    yield "garbled", [x[: at(start)], clip.part(start, start + 0.7)[::-1], x[at(start + 0.7) :]]
-    yield "babble", [other.part()[: seconds(2, 3)], breath, x]
-    yield "repeated", [x, breath, x, breath, x]
-    yield "prompt_leak", [prompt.part()[-seconds(1.5, 3) :], breath, x]
-    yield "prompt_leak", [prompt.part(), breath, x]
+    yield (
+        "garbled",
+        [clean[: at(start)], clip.part(start, start + 0.7)[::-1], clean[at(start + 0.7) :]],
+    )
+    yield "babble", [other.part()[: random_length(2, 3)], breath, clean]
+    yield "repeated", [clean, breath, clean, breath, clean]
+    yield "prompt_leak", [prompt.part()[-random_length(1.5, 3) :], breath, clean]
+    yield "prompt_leak", [prompt.part(), breath, clean]
 
-    hiss = rng.normal(0, 10 ** (-45 / 20), seconds(1.5, 4)).astype(np.float32)
-    yield "dead_air", [x[: at(0.5)], hiss, x[at(0.5) :]]
-    yield "dead_air", [x, silence(1.5, 4)][:: rng.choice([1, -1])]
+    hiss = rng.normal(0, 10 ** (-45 / 20), random_length(1.5, 4)).astype(np.float32)
+    yield "dead_air", [clean[: at(0.5)], hiss, clean[at(0.5) :]]
+    padding = silence(1.5, 4)
+    is_at_end = rng.choice([True, False])
+    yield "dead_air", [clean, padding] if is_at_end else [padding, clean]
 
-    full = x / np.abs(x).max()
+    full = clean / np.abs(clean).max()
     yield "clipping", [np.clip(full * draw(2, 5), -1, 1)]
     flat = np.clip(full * draw(5, 12), -1, 1) / 4
     yield "clipping", [soxr.resample(flat, MODEL_RATE, MODEL_RATE * 1.02)]
 
-    yield "too_quiet", [x * 10 ** (-draw(50, 60) / 20)]
+    yield "too_quiet", [clean * 10 ** (-draw(50, 60) / 20)]
     start = draw(0, 0.5)
     faint = clip.part(start, start + 0.5) * 10 ** (-draw(35, 50) / 20)
-    yield "too_quiet", [x[: at(start)], faint, x[at(start + 0.5) :]]
+    yield "too_quiet", [clean[: at(start)], faint, clean[at(start + 0.5) :]]
 
 
 def read(manifest: Path) -> list[Clip]:
+    """Return the clean clips that the CSV file lists."""
     with manifest.open(encoding="utf-8-sig", newline="") as file:
         rows = [(manifest.parent / row["audio"], row) for row in csv.DictReader(file)]
     return [
@@ -105,21 +121,22 @@ def read(manifest: Path) -> list[Clip]:
 
 
 def cases(clips: list[Clip], seed: int) -> Iterator[tuple[str, Samples, Clip, Clip]]:
-    """(defect, samples, the clip they were made from, the prompt to score against)."""
+    """Yield each case: its defect, its samples, the clip it is made from, and its voice prompt."""
     rng = np.random.default_rng(seed)
     for clip in clips:
-        own = [other for other in clips if other.voice == clip.voice]
-        place = [other.path for other in own].index(clip.path)
-        prompt, other = (own[(place + step) % len(own)] for step in (1, 2))
+        same_voice = [other for other in clips if other.voice == clip.voice]
+        index = [other.path for other in same_voice].index(clip.path)
+        prompt = same_voice[(index + 1) % len(same_voice)]
+        other = same_voice[(index + 2) % len(same_voice)]
         for defect, parts in damage(clip, prompt, other, rng):
             yield defect, np.concatenate(parts), clip, prompt
         yield "copied", prompt.samples, prompt, prompt
         if foreign := [other for other in clips if other.lang != clip.lang]:
             other = foreign[rng.integers(len(foreign))]
             yield "wrong_language", other.samples, clip, prompt
-        strangers = [other for other in clips if other.voice != clip.voice]
-        for stranger in rng.choice(len(strangers), 2, replace=False):
-            yield "wrong_voice", clip.samples, clip, strangers[stranger]
+        other_voices = [other for other in clips if other.voice != clip.voice]
+        for choice in rng.choice(len(other_voices), 2, replace=False):
+            yield "wrong_voice", clip.samples, clip, other_voices[choice]
 
 
 def main() -> None:
@@ -139,19 +156,20 @@ def main() -> None:
             items.append(item | voice | {"voice_id": prompt.voice, "subset": defect})
         run = voxgauge.score(items, asr=options.asr, metrics="wer,similarity,silence")
 
-    total, right, stray = Counter[str](), Counter[str](), Counter[str]()
+    total, right, other_flags = Counter[str](), Counter[str](), Counter[str]()
     for score in run.items:
         defect = score.item.subset
-        named = defect in score.flags or (defect == UNDAMAGED and not score.flags)
+        is_right = defect in score.flags or (defect == UNDAMAGED and not score.flags)
         total[defect] += 1
-        right[defect] += named
-        stray[defect] += bool(set(score.flags) - {defect})
-        if not named:
+        right[defect] += is_right
+        other_flags[defect] += bool(set(score.flags) - {defect})
+        if not is_right:
             print(f"{score.item.id}: {defect}, flagged {', '.join(score.flags) or 'nothing'}")
-            print(f"    heard: {' '.join(word.text for word in score.words)}")
+            print(f"    transcript: {' '.join(word.text for word in score.words)}")
     print(f"\n{'damage':12} clips right other flags")
-    for defect in filter(total.get, (*DEFECTS, UNDAMAGED)):
-        print(f"{defect:12} {total[defect]:5} {right[defect]:5} {stray[defect]:5}")
+    for defect in (*DEFECTS, UNDAMAGED):
+        if total[defect]:
+            print(f"{defect:12} {total[defect]:5} {right[defect]:5} {other_flags[defect]:5}")
 
 
 if __name__ == "__main__":

@@ -161,7 +161,7 @@ def test_a_metric_without_its_input_is_left_out_with_one_line(demo_rows):
 
     assert [column.name for column in run.columns if column.headline] == ["excess_silence"]
     assert (run.summary.flags["dead_air"].mean, run.summary.flags["skipped"].mean) == (0, None)
-    assert str(run).count("Similarity is left out: no item has reference audio") == 1
+    assert str(run).count("Similarity is left out: no item has a voice prompt") == 1
 
 
 def test_a_missing_clip_is_refused_unless_allowed(demo_copy, cli):

@@ -8,7 +8,7 @@ from voxgauge.benchmarks import Definition, Request
 
 
 def read(request: Request) -> Iterator[dict[str, object]]:
-    """Rows with a manifest's columns. `request.data` is what `--data` gave, if anything."""
+    """Yield rows with a manifest's columns. `request.data` is the folder of `--data`, if any."""
     folder = request.data or demo.FOLDER
     with (folder / "items.csv").open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):

@@ -1,4 +1,4 @@
-"""An example plug-in: STOI (Taal et al. 2011) of each clip against its `gt_audio`.
+"""An example plug-in: STOI (Taal et al. 2011) of each clip against its human recording.
 
     pip install ./examples/stoi_plugin
     voxgauge score demo-pairs --wav-dir my_wavs --metrics wer,stoi
@@ -26,23 +26,28 @@ from voxgauge.metrics import (
 
 
 class StoiProbe(Probe):
-    rate = 10_000  # what STOI is defined at
+    """Computes the STOI of a clip (`job.samples`) against a recording (`job.other`)."""
+
+    rate = 10_000  # STOI is defined at this sample rate.
 
     def examine(self, loaded: None, job: Job) -> float:
         from pystoi import stoi
 
         recording = job.other
-        # Whatever a clip leaves out counts as silence.
+        # STOI needs equal lengths, so the clip is padded with silence or cut.
         clip = np.pad(job.samples, (0, len(recording)))[: len(recording)]
         return max(float(stoi(recording, clip, job.rate)), 0.0)
 
 
 class Stoi(Metric):
+    """Short-time objective intelligibility. It applies to the items that have `gt_audio`."""
+
     probes = (StoiProbe(label="stoi"),)
     references = ("gt_audio",)
 
     def columns(self) -> list[Column]:
-        return [Column("stoi", "STOI", better="higher", limits=(0, 1), headline=True)]
+        about = "How intelligible the clip is beside its human recording, from 0 to 1."
+        return [Column("stoi", "STOI", better="higher", limits=(0, 1), headline=True, about=about)]
 
     def measure(self, takes: Sequence[Take], ask: Ask) -> list[float | None]:
         return ask(self.probes[0], (Request(take.clip, take.clips["gt_audio"]) for take in takes))

@@ -9,14 +9,14 @@ TEXT = "the old bridge still stands"
 RIGHT, WRONG = TEXT, "the old fridge still stands"
 
 
-def errors(heard, human=(), text=TEXT):
-    matches = {str(n): match(text, transcript, "en") for n, transcript in enumerate(heard)}
+def errors(transcripts, human=(), text=TEXT):
+    matches = {str(n): match(text, transcript, "en") for n, transcript in enumerate(transcripts)}
     steps = [Step(*step) for step in matches["0"].alignment]
     return word_errors(steps, matches, [match(text, transcript, "en") for transcript in human])
 
 
 @pytest.mark.parametrize(
-    ("heard", "human", "blame"),
+    ("transcripts", "human", "blame"),
     [
         ([WRONG], [], "unknown"),
         ([WRONG], [RIGHT], "all"),
@@ -28,8 +28,8 @@ def errors(heard, human=(), text=TEXT):
         ([WRONG, WRONG], [WRONG, RIGHT], "all"),
     ],
 )
-def test_the_evidence_decides_the_blame(heard, human, blame):
-    (error,) = errors(heard, human)
+def test_the_evidence_decides_the_blame(transcripts, human, blame):
+    (error,) = errors(transcripts, human)
     assert (error.word, error.heard, error.blame) == ("bridge", "fridge", blame)
 
 
@@ -43,15 +43,15 @@ def test_insertions_are_no_words_error():
 
 
 def test_worst_words_count_only_the_systems_own_errors(clip, make_run):
-    def heard(at, one, other=None, **options):
+    def transcribed(at, one, other=None, **options):
         return clip(at, text=TEXT, heard={"one": one, "other": other or one}, **options)
 
     clips = [
-        heard(0, WRONG),
-        heard(1, WRONG),
-        heard(2, "the old ridge stands"),
-        heard(3, "the gold bridge still stands", "a old bridge still stand"),
-        heard(4, "", status="silent"),
+        transcribed(0, WRONG),
+        transcribed(1, WRONG),
+        transcribed(2, "the old ridge stands"),
+        transcribed(3, "the gold bridge still stands", "a old bridge still stand"),
+        transcribed(4, "", status="silent"),
     ]
     first, second = make_run("a", clips).summary.worst_words
     assert first == WordTally("bridge", wrong=3, total=4, heard="fridge")

@@ -9,7 +9,7 @@ from voxgauge.alignment import Step
 from voxgauge.audio.types import Silence, Sound
 from voxgauge.metrics.base import adapter_for
 from voxgauge.metrics.defects import DEFECTS, Defects, Examined
-from voxgauge.metrics.defects.speech import Speech, speech_defects
+from voxgauge.metrics.defects.speech import AlignedSpeech, speech_defects
 from voxgauge.metrics.similarity import Similarity
 from voxgauge.metrics.similarity.voices import VoiceMatch, VoiceScale
 from voxgauge.metrics.wer import Wer, WerEvidence
@@ -27,10 +27,10 @@ SCALE = VoiceScale(3, different_speakers=Spread(3, 0.55, 0.45, 0.65), other_voic
 WORD_SECONDS = 0.25
 
 
-def spoken(heard, pauses):
-    """Each word in turn, around the pauses."""
+def spoken(transcript, pauses):
+    """Return the transcript's words with times, one after another and around the pauses."""
     words, at = [], 0.1
-    for text in heard.split():
+    for text in transcript.split():
         at = next((end for start, end in pauses if start <= at + 0.01 < end), at)
         words.append(Word(text, at, at := at + WORD_SECONDS))
     return tuple(words)
@@ -39,28 +39,31 @@ def spoken(heard, pauses):
 @pytest.fixture
 def defects(make_run):
     def find(
-        heard=TEXT, text=TEXT, lang="en", prompt=PROMPT, voice=None, scale=SCALE, hearing=(),
-        protocol="quick", **sound,
+        transcript=TEXT, text=TEXT, lang="en", prompt=PROMPT, voice=None, scale=SCALE,
+        transcription=(), protocol="quick", **sound,
     ):  # fmt: skip
-        lasts = 0.2 + WORD_SECONDS * len(heard.split())
+        lasts = 0.2 + WORD_SECONDS * len(transcript.split())
         sound = replace(CLEAN, **{"duration": lasts} | sound)
-        details = Transcription(**{"words": spoken(heard, sound.silence.pauses)} | dict(hearing))
-        found = {
-            "wer": (Wer, WerEvidence({"asr": heard}, {"asr": details})),
+        details = Transcription(
+            **{"words": spoken(transcript, sound.silence.pauses)} | dict(transcription)
+        )
+        by_metric = {
+            "wer": (Wer, WerEvidence({"asr": transcript}, {"asr": details})),
             "similarity": (Similarity, voice or VoiceMatch(0.9)),
             "defects": (Defects, Examined(sound)),
         }
         evidence = {
-            n: adapter_for(k.Evidence).dump_python(e, mode="json") for n, (k, e) in found.items()
+            name: adapter_for(metric.Evidence).dump_python(value, mode="json")
+            for name, (metric, value) in by_metric.items()
         }
         measurement = Measurement(sound.status, sound.duration, "z", sound.silences, evidence)
-        strangers = scale.different_speakers and scale.different_speakers._asdict()
+        different = scale.different_speakers._asdict() if scale.different_speakers else None
         run = make_run(
             "a",
             [Measured(ItemInfo("a", text, lang, ref_text=prompt), measurement)],
             protocol=protocol,
             measured=("wer", "similarity"),
-            voice_scale=asdict(scale) | {"different_speakers": strangers},
+            voice_scale=asdict(scale) | {"different_speakers": different},
         )
         return run.items[0].defects
 
@@ -77,7 +80,7 @@ def pause(start, seconds):
 
 
 @pytest.mark.parametrize(
-    ("heard", "expected"),
+    ("transcript", "expected"),
     [
         (TEXT, ""),
         ("A former carried a basket of apple's town to the marked", ""),
@@ -104,12 +107,12 @@ def pause(start, seconds):
         (f"{TEXT}. {PROMPT}", "prompt_leak"),
     ],
 )
-def test_defects_read_from_the_transcript(flags, heard, expected):
-    assert flags(heard) == expected
+def test_defects_read_from_the_transcript(flags, transcript, expected):
+    assert flags(transcript) == expected
 
 
 @pytest.mark.parametrize(
-    ("heard", "expected"),
+    ("transcript", "expected"),
     [
         ("今天天气很好我们去公园散布", ""),
         ("今天天气很好我们去", "truncated"),
@@ -119,8 +122,8 @@ def test_defects_read_from_the_transcript(flags, heard, expected):
         ("今天天气很好我们去公园散步谢谢大家观看", "babble"),
     ],
 )
-def test_a_script_without_spaces(flags, heard, expected):
-    assert flags(heard, "今天天气很好，我们去公园散步。", "zh", "欢迎收听新闻。") == expected
+def test_a_script_without_spaces(flags, transcript, expected):
+    assert flags(transcript, "今天天气很好，我们去公园散步。", "zh", "欢迎收听新闻。") == expected
 
 
 def test_digits_are_no_defect_under_rules_that_do_not_read_them(flags):
@@ -169,25 +172,27 @@ def test_each_defect_has_its_place_and_a_true_reason(defects):
 def test_words_are_not_called_skipped_where_there_is_speech_for_them(defects):
     def passed_over(count):
         words = spoken(TEXT, ())
-        heard = words[:4] + words[4 + count :]
-        hearing, said = {"words": heard}, " ".join(word.text for word in heard)
-        return defects(said, hearing=hearing, duration=words[-1].end + 0.1)
+        kept = words[:4] + words[4 + count :]
+        transcript = " ".join(word.text for word in kept)
+        return defects(transcript, transcription={"words": kept}, duration=words[-1].end + 0.1)
 
     assert passed_over(3) == ()
     (garbled,) = passed_over(5)
     assert garbled.name == "garbled" and garbled.reason.endswith("comes out as no words")
 
 
-def test_words_too_faint_to_hear_are_named_so(flags):
-    heard, faint = "The farmer carried to the market", {"fade": 40, "faded_at": (0.9, 2.8)}
+def test_words_too_faint_to_hear_are_flagged_too_quiet(flags):
+    transcript, faint = "The farmer carried to the market", {"fade": 40, "faded_at": (0.9, 2.8)}
     words = [
-        *spoken(heard, ())[:3],
-        *(Word(w.text, w.start + 2, w.end + 2) for w in spoken(heard, ())[3:]),
+        *spoken(transcript, ())[:3],
+        *(Word(w.text, w.start + 2, w.end + 2) for w in spoken(transcript, ())[3:]),
     ]
     words[3] = words[3]._replace(start=0.85)  # it takes the time of the words before it
     silence = Silence(0, 0.1, 0.1, 1.9, ((0.9, 2.8),))
-    found = flags(heard, hearing={"words": tuple(words)}, duration=3.7, silence=silence, **faint)
-    assert found == "skipped too_quiet"
+    result = flags(
+        transcript, transcription={"words": tuple(words)}, duration=3.7, silence=silence, **faint
+    )
+    assert result == "skipped too_quiet"
 
 
 def test_a_long_text_without_punctuation_may_have_clauses(defects):
@@ -202,7 +207,9 @@ def test_a_misheard_word_that_comes_again_is_repeated(flags):
 
 
 def test_without_times_a_defect_has_no_place(defects):
-    (skip,) = defects("The farmer carried the basket down to the market", hearing={"words": ()})
+    (skip,) = defects(
+        "The farmer carried the basket down to the market", transcription={"words": ()}
+    )
     assert skip[:3] == ("skipped", None, None)
 
 
@@ -212,27 +219,27 @@ def test_a_cut_inside_the_last_word(flags):
 
 
 @pytest.mark.parametrize(
-    "heard",
+    "transcript",
     [
         "The farmer moon jelly swift orange pilot to the market",
         "Tea former curried a biscuit off ample town two a marked",
     ],
 )
-def test_gibberish_is_garbled(flags, heard):
-    assert flags(heard) == "garbled"
+def test_gibberish_is_garbled(flags, transcript):
+    assert flags(transcript) == "garbled"
 
 
 def test_another_language_is_named_and_its_translation_is_not_judged(defects):
-    found = defects(
-        "The peasant took apples", hearing={"foreign": (ForeignSpeech("es", 0.1, 3.0),)}
+    result = defects(
+        "The peasant took apples", transcription={"foreign": (ForeignSpeech("es", 0.1, 3.0),)}
     )
-    assert found == (("wrong_language", 0.1, 3.0, "The speech is Spanish, not English"),)
+    assert result == (("wrong_language", 0.1, 3.0, "The speech is Spanish, not English"),)
 
 
 def test_a_voice_without_words_is_babble_unless_the_text_asks_for_a_sound(flags):
-    hearing = {"wordless": ((3.0, 4.5),)}
-    assert flags(hearing=hearing) == "babble"
-    assert flags(text=f"{TEXT} [laughs]", hearing=hearing) == ""
+    transcription = {"wordless": ((3.0, 4.5),)}
+    assert flags(transcription=transcription) == "babble"
+    assert flags(text=f"{TEXT} [laughs]", transcription=transcription) == ""
 
 
 @pytest.mark.parametrize(
@@ -251,8 +258,8 @@ def test_a_voice_without_words_is_babble_unless_the_text_asks_for_a_sound(flags)
     ],
 )  # fmt: skip
 def test_a_pause_is_judged_by_where_it_falls(defects, text, seconds, reason):
-    found = defects("He came home and nobody was there", text, **pause(0.85, seconds))
-    assert found == ((("dead_air", 0.85, 0.85 + seconds, reason),) if reason else ())
+    result = defects("He came home and nobody was there", text, **pause(0.85, seconds))
+    assert result == ((("dead_air", 0.85, 0.85 + seconds, reason),) if reason else ())
 
 
 def test_an_obeyed_break_is_no_excess_silence(clip, make_run):
@@ -279,8 +286,8 @@ def test_a_faint_voice_counts_only_where_the_text_is(flags):
         ({"clipped": 0.01}, "clipping"),
         ({"loudness": -58, "fade": 22}, ""),
         ({"loudness": -70}, "too_quiet"),
-        ({"status": "silent", "heard": ""}, "dead_air"),
-        ({"status": "unreadable", "heard": ""}, ""),
+        ({"status": "silent", "transcript": ""}, "dead_air"),
+        ({"status": "unreadable", "transcript": ""}, ""),
     ],
 )
 def test_defects_of_the_sound(flags, sound, expected):
@@ -307,8 +314,10 @@ def test_wrong_voice(flags, voice, other, wrong):
 
 
 def test_speaking_rate_counts_what_was_said_while_speaking(clip, make_run):
-    def rate(heard):
-        return make_run("a", [clip(0, text=TEXT, heard=heard)]).items[0].values["speaking_rate"]
+    def rate(transcript):
+        return (
+            make_run("a", [clip(0, text=TEXT, heard=transcript)]).items[0].values["speaking_rate"]
+        )
 
     seconds = 2.9  # of a made-up clip, without its lead and tail
     assert rate(TEXT) == pytest.approx(11 / seconds)
@@ -336,7 +345,7 @@ def test_a_defect_shows_only_where_its_evidence_was_measured(clip, make_run):
 
 
 def work_and_memory(function):
-    """(Lines of Python run, peak bytes): unlike time, the same on every machine."""
+    """Return the lines of Python that are run and the peak bytes, which no machine changes."""
     lines = 0
 
     def count(*_):
@@ -367,15 +376,17 @@ def work_and_memory(function):
     ],
 )
 def test_work_and_memory_grow_linearly_with_the_text_and_the_prompt(operation_at, expected):
-    def cost(n_words):
+    def work_for(n_words):
         rng = random.Random(n_words)
         words = ["".join(rng.choices("abcdefghijklmnopqrst", k=4)) for _ in range(2 * n_words)]
         steps = []
         for i, word in enumerate(words[:n_words]):
             kind = operation_at(i)
-            steps.append(Step(kind, word * (kind != "insertion"), word * (kind != "deletion"), i))
+            in_text = "" if kind == "insertion" else word
+            in_transcript = "" if kind == "deletion" else word
+            steps.append(Step(kind, in_text, in_transcript, i))
         text = " ".join(step.expected for step in steps)
-        speech = Speech(
+        speech = AlignedSpeech(
             steps,
             Transcription(),
             text,
@@ -383,17 +394,17 @@ def test_work_and_memory_grow_linearly_with_the_text_and_the_prompt(operation_at
             "en",
             DefectThresholds(),
         )
-        found = []
-        spent = work_and_memory(lambda: found.extend(speech_defects(speech, CLEAN)))
-        assert expected in [defect.name for defect in found]
+        result = []
+        spent = work_and_memory(lambda: result.extend(speech_defects(speech, CLEAN)))
+        assert expected in [defect.name for defect in result]
         return spent
 
-    for small, large in zip(cost(500), cost(2000), strict=True):
+    for small, large in zip(work_for(500), work_for(2000), strict=True):
         assert large < 7 * small  # 4 if linear, 16 if quadratic
 
 
 @pytest.mark.parametrize(
-    ("text", "heard", "expected"),
+    ("text", "transcript", "expected"),
     [
         (
             "Call us on 358-555-0142 before noon",
@@ -415,8 +426,8 @@ def test_work_and_memory_grow_linearly_with_the_text_and_the_prompt(operation_at
         ),
     ],
 )
-def test_a_number_read_in_other_groups_is_no_repetition(flags, text, heard, expected):
-    assert flags(heard, text) == expected
+def test_a_number_read_in_other_groups_is_no_repetition(flags, text, transcript, expected):
+    assert flags(transcript, text) == expected
 
 
 @pytest.mark.parametrize(
@@ -429,9 +440,12 @@ def test_a_break_needs_its_pause_in_its_place(flags, start, seconds, expected):
 
 
 def test_a_break_with_no_pause_is_placed_and_lowers_the_reward(defects, clip, make_run):
-    text, heard = 'Breathe in. <break time="3s"/> Now breathe out.', "Breathe in. Now breathe out."
-    (defect,) = defects(heard, text)
+    text, transcript = (
+        'Breathe in. <break time="3s"/> Now breathe out.',
+        "Breathe in. Now breathe out.",
+    )
+    (defect,) = defects(transcript, text)
     assert defect[:3] == ("missing_pause", 0.35, 0.85)
-    clips = [clip(at, text=text, heard=heard, pause=pause) for at, pause in enumerate((0, 3))]
+    clips = [clip(at, text=text, heard=transcript, pause=pause) for at, pause in enumerate((0, 3))]
     without, with_pause = make_run("a", clips).items
     assert without.reward < with_pause.reward

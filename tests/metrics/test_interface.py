@@ -112,8 +112,10 @@ def test_metrics_share_the_runs_transcripts_or_have_a_recogniser_of_their_own(
             return [Column(self.name, self.name)]
 
         def measure(self, takes, ask):
-            heard = (next(iter(by_label.values())) for by_label in self.transcribe(takes, ask))
-            return [[len(one.words), len(one.tokens)] for one in heard]
+            transcriptions = (
+                next(iter(by_label.values())) for by_label in self.transcribe(takes, ask)
+            )
+            return [[len(one.words), len(one.tokens)] for one in transcriptions]
 
         def score(self, item, evidence, context):
             return Scores(values={self.name: evidence[0]})

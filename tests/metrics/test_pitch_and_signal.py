@@ -8,7 +8,7 @@ import soxr
 import voxgauge
 
 RATE = 24_000
-NEW_FLAGS = {"monotone", "narrowband", "clicks"}
+SIGNAL_FLAGS = {"monotone", "narrowband", "clicks"}
 
 
 @pytest.fixture(scope="module")
@@ -17,14 +17,14 @@ def scorer():
 
 
 def voice(semitones, base=140.0):
-    """Syllables of a buzz that follows this contour, which has a value for each sample."""
+    """Return buzzing syllables whose pitch follows `semitones`, which has a value per sample."""
     phase = 2 * np.pi * np.cumsum(base * 2 ** (semitones / 12)) / RATE
     syllables = np.sin(np.pi * 4 * np.arange(len(phase)) / RATE) ** 2
     return 0.2 * syllables * sum(np.sin(k * phase) / k for k in range(1, 30))
 
 
 def contour(spread, seconds=4):
-    """Normally distributed, and slow enough to follow."""
+    """Return a slowly rising pitch contour whose values are normally distributed."""
     from scipy.stats import norm
 
     return spread * norm.ppf(np.linspace(0.002, 0.998, seconds * RATE))
@@ -60,7 +60,7 @@ def test_a_flat_passage_is_found_where_it_is_and_one_level_word_is_not(scorer):
 
 def test_undamaged_speech_at_16_khz_has_none_of_the_flags(scorer, demo_rows):
     for score in scorer.score_items(demo_rows).items:
-        assert not NEW_FLAGS & {*score.flags, *score.unchecked}
+        assert not SIGNAL_FLAGS & {*score.flags, *score.unchecked}
         assert 7000 <= score.values["bandwidth"] <= 8000
 
 
@@ -85,7 +85,7 @@ def test_clicks_are_counted_and_placed(scorer, demo_rows, rate):
 
 
 @pytest.mark.parametrize("rate", [4000, 11_025, 192_000])
-def test_odd_clips_are_measured_or_charged(scorer, rate):
+def test_odd_clips_are_measured_or_fail(scorer, rate):
     noise = np.random.default_rng(0).normal(0, 0.1, rate // 4)
     square = np.sign(np.sin(np.arange(rate) * 900 / rate)) / 2
     run = scorer.score_many([noise, square, np.pad(square, 11 * rate), noise * 0], rate, text="A.")
@@ -132,7 +132,7 @@ def test_a_stop_consonant_is_no_click(scorer):
         scorer.score(voice(contour(3)) + 0.3 * (time == 0) + after, RATE, text="Any.").flags
         for after in (breath, 0)
     ]
-    assert ["clicks" in found for found in flags] == [False, True]
+    assert ["clicks" in own for own in flags] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,12 @@ import pytest
 import voxgauge
 from voxgauge import demo
 from voxgauge.audio.decode import decode
-from voxgauge.metrics.similarity.voices import MAX_RIVALS, ClipVoice, drift_windows, place_voices
+from voxgauge.metrics.similarity.voices import (
+    MAX_OTHER_VOICES,
+    ClipVoice,
+    drift_windows,
+    match_voices,
+)
 from voxgauge.records.scores import Stretch
 
 
@@ -16,8 +21,8 @@ def unit(vector):
     return (vector / np.linalg.norm(vector)).astype(np.float32)
 
 
-def cast(n_voices, references_each, spread=0.8):
-    """A clip for each reference, with voices close enough for ranks to vary."""
+def made_up_voices(n_voices, references_each, spread=0.8):
+    """Return clips and their references. The voices are close enough for the ranks to vary."""
     rng = np.random.default_rng(0)
     clips, references = [], {}
     for voice in range(n_voices):
@@ -30,19 +35,19 @@ def cast(n_voices, references_each, spread=0.8):
 
 
 def test_ranks_and_spreads_equal_the_obvious_loops():
-    clips, references = cast(6, 3)
-    matches, scale = place_voices(clips, references, 0.7)
-    for clip, found in zip(clips, matches, strict=True):
+    clips, references = made_up_voices(6, 3)
+    matches, scale = match_voices(clips, references, 0.7)
+    for clip, match in zip(clips, matches, strict=True):
         own = clip.embedding @ references[clip.reference]
-        rivals = {
+        others = {
             voice: np.mean([clip.embedding @ references[f"{voice}-{take}"] for take in range(3)])
             for voice in set("012345") - {clip.voice}
         }
-        assert found.similarity == pytest.approx(own, abs=1e-6)
-        assert found.rank == 1 + sum(score > own for score in rivals.values())
-        assert found.nearest_other == max(rivals, key=rivals.get)
-        assert found.nearest_other_similarity == pytest.approx(max(rivals.values()), abs=1e-6)
-    assert len({found.rank for found in matches}) > 1
+        assert match.similarity == pytest.approx(own, abs=1e-6)
+        assert match.rank == 1 + sum(score > own for score in others.values())
+        assert match.nearest_other == max(others, key=others.get)
+        assert match.nearest_other_similarity == pytest.approx(max(others.values()), abs=1e-6)
+    assert len({match.rank for match in matches}) > 1
     for spread, same in ((scale.same_speaker, True), (scale.different_speakers, False)):
         pairs = itertools.combinations(references, 2)
         scores = [references[a] @ references[b] for a, b in pairs if (a[0] == b[0]) == same]
@@ -51,12 +56,12 @@ def test_ranks_and_spreads_equal_the_obvious_loops():
     assert (scale.n_voices, scale.other_voice_below) == (6, 0.7)
 
 
-@pytest.mark.parametrize(("n_voices", "references_each"), [(5, 90), (MAX_RIVALS + 200, 1)])
+@pytest.mark.parametrize(("n_voices", "references_each"), [(5, 90), (MAX_OTHER_VOICES + 200, 1)])
 def test_order_does_not_matter_even_when_sampling(n_voices, references_each):
-    clips, references = cast(n_voices, references_each)
-    matches, scale = place_voices(clips, references, None)
+    clips, references = made_up_voices(n_voices, references_each)
+    matches, scale = match_voices(clips, references, None)
     order = random.Random(0).sample(range(len(clips)), len(clips))
-    shuffled = place_voices([clips[i] for i in order], dict(reversed(references.items())), None)
+    shuffled = match_voices([clips[i] for i in order], dict(reversed(references.items())), None)
     assert shuffled == ([matches[i] for i in order], scale)
     assert all(f.nearest_other != clip.voice for clip, f in zip(clips, matches, strict=True))
 
@@ -65,18 +70,18 @@ def test_one_voice_has_no_rank_and_a_clip_without_a_voice_has_no_match():
     ahead, aside = np.eye(2, dtype=np.float32)
     windows = [(ahead, 0.0, 6.0), (aside, 6.0, 12.0)]
     clips = [ClipVoice(ahead, windows, "a", "a"), ClipVoice(None, [], "a", "a"), None]
-    (first, *others), scale = place_voices(clips, {"a": ahead}, None)
+    (first, *others), scale = match_voices(clips, {"a": ahead}, None)
     assert (first.similarity, first.rank, others) == (1, None, [None] * 2)
     assert first.windows == (Stretch(1, 0, 6), Stretch(0, 6, 12))
     assert (scale.n_voices, scale.same_speaker, scale.different_speakers) == (1, None, None)
-    assert place_voices([], {}, None)[0] == []
+    assert match_voices([], {}, None)[0] == []
 
 
 def test_one_prompt_under_two_names_is_not_two_speakers():
-    (clip,), references = cast(1, 1)
+    (clip,), references = made_up_voices(1, 1)
     twin = ClipVoice(clip.embedding, [], clip.reference, "twin")
-    matches, scale = place_voices([clip, twin], references, None)
-    assert [found.rank for found in matches] == [1, 1]
+    matches, scale = match_voices([clip, twin], references, None)
+    assert [match.rank for match in matches] == [1, 1]
     assert scale.different_speakers is None
 
 
@@ -100,6 +105,6 @@ def test_a_nearer_voice_with_no_id_is_named_by_its_prompt(demo_rows, tmp_path):
     run = voxgauge.score(rows, lang="en", metrics="similarity", out_dir=tmp_path / "run")
     for scored in (run, voxgauge.rescore(tmp_path / "run")):
         assert [score.remarks[0].partition(":")[0] for score in scored.items] == [
-            "sounds more like the prompt of b",
+            "sounds more like the voice prompt of b",
             f"sounds more like {Path(one).name}",
         ]

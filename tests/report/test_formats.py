@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 import voxgauge
 from voxgauge.gate import Gate
-from voxgauge.records.results import FORMAT_VERSION, Header
+from voxgauge.records.results import FORMAT_VERSION, RunHeader
 from voxgauge.records.scores import ItemScore
 from voxgauge.report.summary_json import summary_json
 
@@ -32,7 +32,7 @@ def schema_of_the_types():
         prose = [key for key in ("title", "description") if isinstance(part.get(key), str)]
         return {key: bare(value) for key, value in part.items() if key not in prose}
 
-    return bare(TypeAdapter(Header | ItemScore).json_schema())
+    return bare(TypeAdapter(RunHeader | ItemScore).json_schema())
 
 
 def test_the_types_match_the_schema():

@@ -115,7 +115,7 @@ def test_other_signatures_are_refused_by_field(clip, make_run):
     [
         ({"id": "other"}, "only a has 'item1'; only b has 'other'"),
         ({"text": "something else"}, "the text differs for 'item1'"),
-        ({"reference_digest": "another"}, "the reference audio differs for 'item1'"),
+        ({"reference_digest": "another"}, "or human recording differs for 'item1'"),
     ],
 )
 def test_other_items_are_refused_by_name(clip, make_run, change, message):

@@ -1,6 +1,6 @@
-"""What is measured. Each metric is a file or a small package here, or a plug-in.
+"""The metrics. Each is a file or a small package here, or a plug-in.
 
-These are the names that one needs: see docs/architecture.md.
+This module exports the names that a plug-in needs. docs/metrics.md explains how to write one.
 """
 
 from voxgauge.alignment import ErrorCounts

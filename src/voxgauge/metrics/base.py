@@ -1,4 +1,8 @@
-"""What a metric is: it asks probes for evidence, and scores that evidence by a pure function."""
+"""The base classes of all metrics.
+
+A metric works in two steps. First it asks probes about the audio, and stores their answers as its
+evidence. Then it turns that evidence into scores, without any audio or model.
+"""
 
 import hashlib
 import re
@@ -24,35 +28,48 @@ from voxgauge.text import Lexicon
 
 @dataclass
 class Plan:
-    """The run that is about to be measured. Metrics add what its reader must be told."""
+    """The run that is about to be measured.
+
+    Metrics add to its three lists, which are shown with the run's results.
+    """
 
     items: Sequence[Item]
     protocol: Protocol
     method: Method
     resolver: ModelResolver
     notes: list[str] = field(default_factory=list)
-    departures: list[str] = field(default_factory=list)  # from the protocol's own evaluation
-    other_models: list[str] = field(default_factory=list)  # than the protocol's
+    departures: list[str] = field(default_factory=list)  # how the run differs from its protocol
+    other_models: list[str] = field(default_factory=list)  # used in place of the protocol's models
     _answers: dict[Hashable, Any] = field(default_factory=dict)
 
     def ask_once(self, probe: Probe, requests: Sequence[Request | None], ask: Ask) -> list[Any]:
-        """Ask a probe that several metrics share. Even with no cache, it sees each request once."""
+        """Return the answers of a probe that several metrics share.
+
+        The answers are kept for the run, so the probe gets each request once even with no cache.
+        """
         identity = probe.identity
-        keys = [
-            (identity, r.clip.digest, r.lang, r.text, r.parts) if r and r.clip else None
-            for r in requests
-        ]
-        new = {key: r for key, r in zip(keys, requests, strict=True) if key not in self._answers}
-        self._answers.update(zip(new, ask(probe, new.values()), strict=True))
+
+        def key_of(request: Request | None) -> Hashable:
+            if request is None or request.clip is None:
+                return None
+            return identity, request.clip.digest, request.lang, request.text, request.parts
+
+        keys = [key_of(request) for request in requests]
+        unanswered = {
+            key: request
+            for key, request in zip(keys, requests, strict=True)
+            if key not in self._answers
+        }
+        self._answers.update(zip(unanswered, ask(probe, unanswered.values()), strict=True))
         return [self._answers[key] for key in keys]
 
 
 class Context(NamedTuple):
-    """What else is known of the clip that is being scored."""
+    """What `Metric.score` may read about a clip, besides the metric's own evidence."""
 
     measurement: Measurement
-    evidence: dict[str, Any]  # by metric, for those that come earlier
-    scores: dict[str, Scores]  # likewise
+    evidence: dict[str, Any]  # of the metrics that were scored before this one, by name
+    scores: dict[str, Scores]  # of the same metrics
     human: Scores | None = None  # this metric's scores of the human recording
 
 
@@ -62,34 +79,40 @@ class NoRunInfo:
 
 
 class Extras(NamedTuple):
-    """What a metric adds to the views, besides its columns."""
+    """What a metric adds to the reports, besides its columns."""
 
-    cells: Sequence[str] = ()  # keys of `values` or `details`, for `per_sample.csv`
-    summary: Mapping[str, Any] = {}  # keys of `summary.json`
-    scales: Mapping[str, dict[str, Spread]] = {}  # by column: what other audio scores on it
-    replaces: Sequence[str] = ()  # other metrics' columns, which beside this one only describe
+    cells: Sequence[str] = ()  # keys of `Scores.values` or `.details` that `per_sample.csv` gets
+    summary: Mapping[str, Any] = {}  # further keys of `summary.json`
+    # By column, the values that other audio gets, such as the similarity of different speakers.
+    scales: Mapping[str, dict[str, Spread]] = {}
+    # Other metrics' columns that decide no verdict when the run has this metric too.
+    replaces: Sequence[str] = ()
 
 
 class Metric(ABC):
-    """A metric must define `columns`, `measure` and `score`. The rest has defaults."""
+    """The base class of a metric. A subclass must define `columns`, `measure` and `score`."""
 
-    # What it reads.
-    needs: ClassVar[Collection[str]] = ("audio",)  # of "audio" and "text"
-    references: Sequence[str] = ()  # a clip is compared with the first such column that items fill
+    # These say what the metric reads.
+    needs: ClassVar[Collection[str]] = ("audio",)  # "audio", "text", both or neither
+    # The manifest columns with audio that a clip can be compared with. The first one that any item
+    # fills is used, and its name is in `self.reference`.
+    references: Sequence[str] = ()
     requires: Sequence[str] = ()  # metrics whose evidence it needs; they are measured with it
     uses: Sequence[str] = ()  # metrics whose evidence or scores it reads, if the run has them
-    rank: ClassVar[int] = 50  # metrics are measured, scored and shown in this order
-    probes: Sequence[Probe] = ()  # those that `measure` asks; they are part of its signature
+    rank: ClassVar[int] = 50  # Metrics are measured, scored and shown in the order of their ranks.
+    probes: Sequence[Probe] = ()  # the probes that `measure` asks; they are part of the signature
 
-    # What it stores. Pydantic must be able to store each of these types.
+    # These say what the metric stores. Pydantic must be able to store each of the types.
     Settings: ClassVar[type[Section]] = Section  # its table in a protocol file
-    Evidence: ClassVar[Any] = Any  # what `measure` gives for one take
-    RunInfo: ClassVar[Any] = NoRunInfo  # a dataclass that it fills in while measuring, for the run
-    flags: ClassVar[dict[str, str]] = {}  # each defect that it can name, in words
+    Evidence: ClassVar[Any] = Any  # what `measure` returns for one take
+    RunInfo: ClassVar[Any] = NoRunInfo  # a dataclass with what it notes about the whole run
+    flags: ClassVar[dict[str, str]] = {}  # the description of each defect that it can flag
 
-    scores_failures: ClassVar[bool] = False  # if not, a failed clip gets each column's `worst`
-    version: ClassVar[int] = 1  # raise it when the same evidence can score differently
-    evidence_version: ClassVar[int] = 1  # and this when `measure` changes; probes have their own
+    # If this is True, `score` is called for failed clips too. If it is False, a failed clip gets
+    # the `worst` value of each column.
+    scores_failures: ClassVar[bool] = False
+    version: ClassVar[int] = 1  # Raise it when the same evidence can get other scores.
+    evidence_version: ClassVar[int] = 1  # Raise it when `measure` changes. Probes have their own.
 
     def __init__(self, setup: MetricSetup, protocol: Protocol, lexicon: Lexicon | None) -> None:
         self.name, self.reference, self.models = setup.name, setup.reference, setup.models
@@ -103,7 +126,7 @@ class Metric(ABC):
         """Describe each figure that the metric gives."""
 
     def prepare(self, plan: Plan) -> None:  # noqa: B027 (optional)
-        """Set `probes`, if they depend on the run."""
+        """Get ready for a run. A metric whose `probes` depend on the run sets them here."""
 
     @abstractmethod
     def measure(self, takes: Sequence[Take], ask: Ask) -> Sequence[Any]:
@@ -117,7 +140,10 @@ class Metric(ABC):
         """Turn one clip's evidence into its scores. This is all that `rescore` calls."""
 
     def measuring_signature(self) -> dict[str, str]:
-        """Return the settings that can change the evidence: by default, all but names."""
+        """Return the settings that can change the evidence.
+
+        By default these are all of `Settings`, except the names of models and columns.
+        """
         settings = self.settings.model_dump(exclude={"model", "against", "column", "title"})
         return {key: str(value) for key, value in settings.items() if value is not None}
 
@@ -126,6 +152,7 @@ class Metric(ABC):
         return {}
 
     def extras(self) -> Extras:
+        """Return what the metric adds to the reports, besides its columns."""
         return Extras()
 
 
@@ -142,12 +169,12 @@ class ModelMetric(Metric):
     def listed_models(self, languages: Sequence[str]) -> dict[str, str]:
         """Return the protocol's models for these languages, or for all if none is given.
 
-        With each model come the languages that it is used for, unless it is used for all.
+        Each model's name maps to the languages that use it, or to "" if all languages do.
         """
         return {self.settings.model: ""}
 
     def model_names(self, plan: Plan) -> Sequence[str]:
-        """Return the models that `prepare` will fetch, so that a wrong name is refused first."""
+        """Return the models that `prepare` will fetch. Their names are checked before that."""
         return self.chosen_models(plan.method) or [self.settings.model]
 
     def fetch(self, plan: Plan) -> dict[str, Any]:
@@ -173,4 +200,5 @@ def label_of(name: str) -> str:
 
 
 def checksum(text: str) -> str:
+    """Return six hexadecimal digits that stand for the text in a signature."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]

@@ -1,4 +1,4 @@
-"""Filling in a run's setup with what today's metrics say about themselves."""
+"""Fills in a run's setup with the columns, flags and signatures of the installed metrics."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ from voxgauge.metrics.base import Metric
 from voxgauge.metrics.registry import built_in, create, named
 from voxgauge.metrics.signatures import scored_with
 from voxgauge.protocols import Protocol
-from voxgauge.records.setup import CUSTOM, HUMAN, Column, Layout, MetricSetup, Setup
+from voxgauge.records.setup import CUSTOM, HUMAN, Column, MetricSetup, ReportLayout, Setup
 from voxgauge.text import Lexicon
 
 # Conditions and `per_sample.csv` give these names a meaning of their own.
@@ -24,15 +24,16 @@ def described(setup: Setup) -> tuple[Setup, list[Metric]]:
     setups: dict[str, MetricSetup] = {}
     for stored in setup.metrics:
         metric = create(stored, protocol, lexicon)
-        if metric is None:
+        if metric is None:  # Its plug-in is not installed, so the stored description stays.
             setups[stored.name] = stored
             continue
         metric.earlier = {other.name: other for other in metrics}
         columns, extras = list(metric.columns()), metric.extras()
-        # A recording is trivially like itself, and a column of the manifest is not about it.
+        # Two kinds of metric do not score the human recordings: one that would compare them with
+        # themselves, and one that needs neither audio nor text, such as latency.
         if setup.human and metric.reference != "gt_audio" and metric.needs:
-            shown = [c for c in columns if c.per_clip and (c.decides or c.headline)]
-            columns += map(_of_the_human_recordings, shown)
+            main_columns = [c for c in columns if c.per_clip and (c.decides or c.headline)]
+            columns += [_human_column(column) for column in main_columns]
         setups[stored.name] = replace(
             stored,
             scored_with=scored_with(metric, setups),
@@ -53,8 +54,12 @@ def check_names(metrics: Sequence[Metric]) -> None:
     """Refuse metrics that use one name for two columns or flags."""
     owners = dict.fromkeys(_RESERVED_NAMES, "voxgauge itself")
     for metric in metrics:
-        columns = [name for c in metric.columns() for name in dict.fromkeys([c.name, c.heading])]
-        for name in (*columns, *metric.flags):
+        column_names: list[str] = []
+        for column in metric.columns():
+            column_names.append(column.name)
+            if column.heading != column.name:
+                column_names.append(column.heading)
+        for name in (*column_names, *metric.flags):
             if name in owners:
                 raise InputError(
                     f"The metric {metric.name} has a column or flag named {name!r}, and "
@@ -64,8 +69,12 @@ def check_names(metrics: Sequence[Metric]) -> None:
 
 
 def with_aggregate_functions(setup: Setup) -> Setup:
-    """Give a stored run's columns their aggregate functions back, where the metric is installed."""
-    protocol, metrics = Protocol.read(setup.protocol, "The run's protocol"), []
+    """Return a stored run's setup with the aggregate functions of the installed metrics.
+
+    A function cannot be stored, so a stored column has the word `CUSTOM` in its place.
+    """
+    protocol = Protocol.read(setup.protocol, "The run's protocol")
+    metrics = []
     for stored in setup.metrics:
         metric = create(stored, protocol) if stored.custom_figures else None
         # Another version of the function may need other statistics than the stored ones.
@@ -80,13 +89,17 @@ def with_aggregate_functions(setup: Setup) -> Setup:
     return replace(setup, metrics=tuple(metrics))
 
 
-def _of_the_human_recordings(column: Column) -> Column:
+def _human_column(column: Column) -> Column:
+    """Return the column that holds the same figure for the human recordings."""
     return replace(
         column,
         name=HUMAN + column.name,
         heading=HUMAN + column.heading,
         title=f"Human {column.title}",
-        about=f"{column.title} of the human recordings, to compare the system's figure with.",
+        about=(
+            f"The same figure as “{column.title}”, measured on the human recordings. "
+            "It shows what real speech scores on these texts."
+        ),
         beside=column.name,
         better=None,
         headline=False,
@@ -95,13 +108,19 @@ def _of_the_human_recordings(column: Column) -> Column:
     )
 
 
-def _layout(protocol: Protocol, metrics: Sequence[Metric], absent: Sequence[Metric]) -> Layout:
-    """Return the layout. A built-in metric that is absent still has its keys in the summary."""
+def _layout(
+    protocol: Protocol, metrics: Sequence[Metric], absent: Sequence[Metric]
+) -> ReportLayout:
+    """Return the layout of the reports, from the protocol's `[report]` table.
+
+    `absent` are the built-in metrics that the run lacks. `summary.json` has their keys too.
+    """
     report, published = protocol.report, protocol.report.published
     summary: dict[str, Any] = {}
     for metric in (*absent, *metrics):
         summary.update(metric.extras().summary)
-    return Layout(
+    absent_headings = [column.heading for metric in absent for column in metric.columns()]
+    return ReportLayout(
         groups=report.groups,
         table=report.table,
         leading=report.columns,
@@ -109,7 +128,5 @@ def _layout(protocol: Protocol, metrics: Sequence[Metric], absent: Sequence[Metr
         published_items=published.n_items if published else 0,
         published=published.systems if published else {},
         summary=summary,
-        unmeasured=tuple(
-            c.heading for m in absent for c in m.columns() if c.heading in report.columns
-        ),
+        unmeasured=tuple(heading for heading in absent_headings if heading in report.columns),
     )

@@ -7,14 +7,17 @@ from voxgauge.protocols.thresholds import THRESHOLDS, DefectThresholds
 
 
 class FlaggingMetric(Metric):
-    """A metric that takes its limits from the protocol's `[defects]` table, and signs them."""
+    """A metric that takes its thresholds from the protocol's `[defects]` table.
+
+    A checksum of that table is part of its signature.
+    """
 
     @cached_property
-    def limits(self) -> DefectThresholds:
+    def thresholds(self) -> DefectThresholds:
         return self.protocol.table(THRESHOLDS, DefectThresholds)
 
     def measuring_signature(self) -> dict[str, str]:
-        return {}  # the limits apply to stored evidence, so they belong to scoring
+        return {}  # The thresholds are applied when scoring, so they cannot change the evidence.
 
     def scoring_signature(self) -> dict[str, str]:
-        return {"thresholds": checksum(self.limits.model_dump_json())}
+        return {"thresholds": checksum(self.thresholds.model_dump_json())}

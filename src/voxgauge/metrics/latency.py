@@ -18,7 +18,7 @@ from voxgauge.records.scores import ItemInfo, Scores
 from voxgauge.records.setup import Column
 from voxgauge.wording import counted
 
-_ROUNDING_SECONDS = 0.001  # A wait this near to the first sound comes before it.
+_ROUNDING_SECONDS = 0.001  # A wait this near to the first sound counts as a wait before it.
 _NOTICEABLE_SECONDS = 0.05
 
 _TTFA = Column(
@@ -30,7 +30,7 @@ _TTFA = Column(
     headline=True,
     smallest_difference=_NOTICEABLE_SECONDS,
     weight=0.0,  # Speed says nothing about how much listeners like a voice.
-    about="The time to first audio: from the request until a listener hears speech.",
+    about="The time to first audio: the seconds from the request until a listener hears speech.",
 )
 _RTF = replace(
     _TTFA,
@@ -40,7 +40,10 @@ _RTF = replace(
     unit="",
     headline=False,
     smallest_difference=0.05,
-    about="The real-time factor: the time that the engine took, divided by the clip's length.",
+    about=(
+        "The real-time factor: the time that the engine took, divided by the clip's length. "
+        "Under 1, the engine is faster than speech."
+    ),
 )
 _UNDERRUN = replace(
     _TTFA,
@@ -48,11 +51,13 @@ _UNDERRUN = replace(
     heading="underrun",
     title="Underrun",
     headline=False,
-    about="How long a player had no audio to play, once the speech had begun.",
+    about="The seconds for which a player had no audio to play, after the speech had begun.",
 )
 
 
 class OnsetProbe(Probe):
+    """Finds the second at which a clip's speech begins."""
+
     rate = None
 
     def examine(self, loaded: None, job: Job) -> float:
@@ -61,6 +66,8 @@ class OnsetProbe(Probe):
 
 @dataclass(frozen=True, slots=True)
 class LatencyEvidence:
+    """What the log of `synth` says about one clip, and when the clip's speech begins."""
+
     timing: Timing | None = None
     onset: float | None = None  # seconds into the clip; None if the clip cannot be scored
     retries: int = 0
@@ -69,13 +76,21 @@ class LatencyEvidence:
 
 @dataclass
 class LatencyInfo:
-    concurrency: int = 1
+    """What the metric notes about the whole run."""
+
+    concurrency: int = 1  # how many requests the engine had at once while it was timed
 
 
 class Latency(Metric):
-    """A clip that failed has no latency. It counts in the other metrics, and fails a threshold."""
+    """The time to first audio, the real-time factor and the underrun of each clip.
 
-    needs, rank, scores_failures = (), 80, True
+    A failed clip has no latency. It still counts in the other metrics, and a run that has one meets
+    no limit on latency.
+    """
+
+    needs = ()
+    rank = 80
+    scores_failures = True
     Evidence, RunInfo = LatencyEvidence, LatencyInfo
     run_info: LatencyInfo
     probes = (OnsetProbe(label="latency"),)
@@ -86,9 +101,7 @@ class Latency(Metric):
         for mean in (_TTFA, _RTF, _UNDERRUN):
             columns.append(mean)
             for percent in (50, 95):
-                about = f"{percent}% of the clips are at or below this value."
-                percentile = mean.at_percentile(percent)
-                columns.append(replace(percentile, role="description", about=about))
+                columns.append(replace(mean.at_percentile(percent), role="description"))
         return columns
 
     def read_timings(self, plan: Plan) -> bool:
@@ -103,19 +116,20 @@ class Latency(Metric):
                 "These clips were not all made with the same engine settings. If `voxgauge synth` "
                 "was stopped after a change, run it again to finish."
             )
-        levels = Counter(e.timing.concurrency for e in entries.values() if e.timing)
-        if not levels:
+        clips_by_concurrency = Counter(e.timing.concurrency for e in entries.values() if e.timing)
+        if not clips_by_concurrency:
             return False
-        concurrency, n_timed = max(sorted(levels.items()), key=lambda level: level[1])
+        # The most common concurrency counts. In a tie, the lowest one does.
+        concurrency, n_timed = max(sorted(clips_by_concurrency.items()), key=lambda pair: pair[1])
         self.run_info.concurrency = concurrency
         self._entries = {
             clip: entry
             for clip, entry in entries.items()
             if entry.timing and entry.timing.concurrency == concurrency
         }
-        if n_others := levels.total() - n_timed:
+        if n_others := clips_by_concurrency.total() - n_timed:
             plan.notes.append(
-                f"Latency is that at a concurrency of {concurrency}. It leaves out "
+                f"Latency is given for a concurrency of {concurrency}. It leaves out "
                 f"{counted(n_others, 'clip')} timed at another concurrency."
             )
         return True
@@ -128,7 +142,7 @@ class Latency(Metric):
         for take, entry, onset in zip(takes, entries, onsets, strict=True):
             if entry:
                 evidence.append(LatencyEvidence(entry.timing, onset, entry.retries))
-            elif take.item.audio == b"" and not take.human:
+            elif take.item.audio == b"" and not take.human:  # The engine made no clip.
                 evidence.append(LatencyEvidence(error=take.item.extra.get(FAILURE_COLUMN, "")))
             else:
                 evidence.append(None)
@@ -139,7 +153,8 @@ class Latency(Metric):
         return self._entries.get(clip) if isinstance(clip, Path) and not take.human else None
 
     def score(self, item: ItemInfo, evidence: LatencyEvidence, context: Context) -> Scores:
-        timing, onset, remarks = evidence.timing, evidence.onset, []
+        timing, onset = evidence.timing, evidence.onset
+        remarks = []
         if evidence.error:
             remarks.append(f"The engine made no clip: {evidence.error}")
         if evidence.retries:
@@ -148,10 +163,13 @@ class Latency(Metric):
             )
         if timing is None or onset is None:
             return Scores(remarks=tuple(remarks))
-        heard_from = onset + _ROUNDING_SECONDS
-        ttfa = onset + sum(seconds for position, seconds in timing.waits if position <= heard_from)
+        # Each wait is a position in the clip, and the seconds for which the player stood there.
+        speech_start = onset + _ROUNDING_SECONDS
+        ttfa = onset + sum(
+            seconds for position, seconds in timing.waits if position <= speech_start
+        )
         stalls = [
-            (seconds, position) for position, seconds in timing.waits if position > heard_from
+            (seconds, position) for position, seconds in timing.waits if position > speech_start
         ]
         underrun = sum((seconds for seconds, _ in stalls), 0.0)
         if underrun >= _NOTICEABLE_SECONDS:
@@ -166,8 +184,10 @@ class Latency(Metric):
 
 
 def _entries_of(items: Sequence[Item]) -> tuple[dict[Path, LogEntry], int]:
-    """Return the log's entry for each clip, and how many clips hold other bytes than were timed."""
-    logs, entries, n_changed = LogFinder(), {}, 0
+    """Return the log's entry for each clip, and the number of clips that changed after timing."""
+    logs = LogFinder()
+    entries = {}
+    n_changed = 0
     for clip in dict.fromkeys(item.audio for item in items if isinstance(item.audio, Path)):
         if (located := logs.locate(clip)) is None:
             continue

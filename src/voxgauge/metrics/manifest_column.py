@@ -12,13 +12,15 @@ from voxgauge.metrics.base import Context, Metric, Plan
 from voxgauge.records.scores import ItemInfo, Scores
 from voxgauge.records.setup import Column, MetricSetup
 
-PREFIX = "column:"  # starts the name of each such metric
+PREFIX = "column:"  # The name of each such metric starts with this.
 _NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "none", "null")
 _DIGITS_SHOWN = 3
 
 
 @dataclass
 class ManifestColumnInfo:
+    """Which column of the manifest the metric reads, and how its values are shown."""
+
     heading: str = ""  # as the manifest spells it
     better: str = "lower"
     decimals: int = _DIGITS_SHOWN
@@ -26,7 +28,11 @@ class ManifestColumnInfo:
 
 
 class ManifestColumn(Metric):
-    needs, rank, scores_failures = (), 90, True
+    """A metric whose values the user measured elsewhere, and wrote into the manifest."""
+
+    needs = ()
+    rank = 90
+    scores_failures = True
     Evidence, RunInfo = float, ManifestColumnInfo
     run_info: ManifestColumnInfo
 
@@ -39,12 +45,12 @@ class ManifestColumn(Metric):
             limits=(0, None) if info.is_never_negative and info.better == "lower" else (None, None),
             headline=True,
             decimals=info.decimals,
-            about=f"The manifest's own column “{info.heading}”.",
+            about=f"The values in the manifest's own column “{info.heading}”.",
         )
         return [column]
 
     def prepare(self, plan: Plan) -> None:
-        """Refuse a value that is not a number, and see how the values are best shown."""
+        """Refuse a value that is not a number, and choose how many decimals to show."""
         values = [value for item in plan.items if (value := self._value(item)) is not None]
         if not values:
             raise InputError(f"--column-metric: no row has a number in {self.run_info.heading!r}.")
@@ -63,6 +69,7 @@ class ManifestColumn(Metric):
         return {"better": self.run_info.better}
 
     def _value(self, item: Item) -> float | None:
+        """Return the number in the item's cell, or None if the cell has no value."""
         heading = self.run_info.heading
         cell = item.extra.get(heading, "").strip()
         if cell.lower() in _NO_VALUE:
@@ -80,7 +87,7 @@ class ManifestColumn(Metric):
 
 
 def manifest_column_setup(option: str, items: Sequence[Item]) -> MetricSetup:
-    """Return the metric that one value of `--column-metric` asks for."""
+    """Return the setup of the metric that one value of `--column-metric` asks for."""
     wanted, _, better = option.rpartition(":")
     if not wanted or better.lower() not in ("lower", "higher"):
         raise InputError(

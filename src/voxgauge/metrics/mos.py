@@ -1,4 +1,4 @@
-"""The mean opinion score that a model predicts."""
+"""Predicted MOS: the mean opinion score that a model expects listeners to give."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar
@@ -13,17 +13,24 @@ from voxgauge.records.setup import Column
 
 
 class Rater(Probe):
+    """Predicts the MOS of each clip, in batches if the model can take them."""
+
     clips_per_chunk: ClassVar = {"cuda": 200}
 
     def examine_all(self, loaded: Any, jobs: Iterable[Job]) -> Iterator[tuple[bytes, float]]:
         predict_all = getattr(loaded, "predict_all", lambda clips: map(loaded.predict, clips))
-        for group in gathered(jobs, lambda job: len(job.samples), getattr(loaded, "gathered", 0)):
+        samples_per_batch = getattr(loaded, "gathered", 0)
+        for group in gathered(jobs, lambda job: len(job.samples), samples_per_batch):
             scores = predict_all([job.samples for job in group])
             yield from zip((job.key for job in group), map(float, scores), strict=True)
 
 
 class Mos(ModelMetric):
-    kind, option, rank = "mos", "mos", 30
+    """The predicted MOS of each clip. The protocol names the model and the column."""
+
+    kind = "mos"
+    option = "mos"
+    rank = 30
     Evidence = float
 
     class Settings(Section):
@@ -41,7 +48,10 @@ class Mos(ModelMetric):
             smallest_difference=0.05,
             weight=1.0,
             heading=self.settings.column,
-            about="A model's prediction of the mean opinion score, from 1 to 5. Nobody listened.",
+            about=(
+                "A model's prediction of the mean opinion score (MOS) that listeners would give, "
+                "from 1 to 5. It is not the result of a listening test."
+            ),
         )
         return [column]
 

@@ -1,4 +1,4 @@
-"""What a run needs and this machine lacks, so that one message can name all of it."""
+"""Finds the models, packages and recordings that a run lacks, to name them in one message."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,18 +22,26 @@ from voxgauge.text.published import check_packages
 
 @dataclass(frozen=True)
 class Needs:
-    # Each metric with its models, and the only languages that need a model, if not all do.
+    """The models that a run needs."""
+
+    # Each metric with its models. A model's name maps to the languages that use it, or to "" if all
+    # languages do.
     metrics: Sequence[tuple[ModelMetric, dict[str, str]]] = ()
 
     @classmethod
     def of(cls, metrics: Sequence[Metric], plan: Plan) -> Self:
+        """Return the needs of a run whose items have been read."""
         with_models = (metric for metric in metrics if isinstance(metric, ModelMetric))
         return cls([(m, dict.fromkeys(m.model_names(plan), "")) for m in with_models])
 
     @classmethod
     def before_reading(cls, source: object, protocol: Protocol | None, method: Method) -> Self:
-        """Of a benchmark by name, whose data may turn out to be missing too."""
-        if not (isinstance(source, str) and (benchmark := find_named(source))):
+        """Return the needs of a named benchmark whose data has not been read yet.
+
+        If the data turns out to be missing, the error can then name these needs too.
+        """
+        benchmark = find_named(source) if isinstance(source, str) else None
+        if benchmark is None:
             return cls()
         needs = []
         for metric in wanted_metrics(protocol or load_protocol(benchmark.protocol), method):
@@ -43,13 +51,24 @@ class Needs:
         return cls(needs)
 
     def check(self, plan: Plan, references: Collection[str]) -> None:
-        """Refuse unknown models, missing packages and missing recordings, without a download."""
+        """Refuse unknown models, missing packages and missing recordings. Nothing is downloaded.
+
+        `references` are the manifest columns whose audio the clips are compared with.
+        """
         problems = list(dict.fromkeys(self._problems()))
-        files = (audio for i in plan.items for c, audio in i.sources.items() if c in references)
-        paths = dict.fromkeys(file for file in files if isinstance(file, Path))
+        paths = dict.fromkeys(
+            audio
+            for item in plan.items
+            for column, audio in item.sources.items()
+            if column in references and isinstance(audio, Path)
+        )
         absent = [path for path in paths if not is_file(path)]
-        if absent and len(absent) + len(problems) > 1:  # or the session names its row
-            problems.append(f"Reference recordings are missing: {some(absent, 5)}.")
+        # If one missing file is the only problem, the session reports it later, with its row.
+        if absent and len(absent) + len(problems) > 1:
+            problems.append(
+                f"These voice prompts or human recordings are missing: {some(absent, 5)}. "
+                "Correct their paths in the manifest."
+            )
         if problems:
             raise InputError("\n".join([*problems, *self._downloads()]))
         for metric, models in self.metrics:
@@ -58,6 +77,7 @@ class Needs:
 
     @contextmanager
     def named_after(self, *failures: type[VoxgaugeError]) -> Iterator[None]:
+        """Add what the run lacks to the message of any of these errors that the block raises."""
         try:
             yield
         except failures as error:
@@ -66,28 +86,32 @@ class Needs:
             ) from error
 
     def _problems(self) -> Iterator[str]:
+        """Yield a message for each unknown model and each missing package."""
         for metric, models in self.metrics:
-            for name, only_for in models.items():
+            for name, languages in models.items():
                 try:
                     registry.find(metric.kind, name).check_packages()
                 except InputError as error:
-                    yield f"For {only_for}: {error}" if only_for else str(error)
-            try:
-                for rules in metric.settings.rules.values() if isinstance(metric, Wer) else ():
-                    check_packages(rules.normalise)
-            except InputError as error:
-                yield str(error)
+                    yield f"For {languages}: {error}" if languages else str(error)
+            if isinstance(metric, Wer):
+                try:
+                    for rules in metric.settings.rules.values():
+                        check_packages(rules.normalise)
+                except InputError as error:
+                    yield str(error)
 
     def _downloads(self) -> Iterator[str]:
+        """Yield one line that names the models which are not on disk yet, if there are any."""
         pending = []
         for metric, models in self.metrics:
-            for name, only_for in models.items():
+            for name, languages in models.items():
                 try:
                     spec = registry.find(metric.kind, name)
                 except InputError:
                     continue
                 if isinstance(spec, BuiltInSpec | CheckpointSpec) and not spec.is_downloaded():
                     size = f" ({spec.download_mb:,} MB)" if spec.download_mb else ""
-                    pending.append(name + size + f" for {only_for}" * bool(only_for))
+                    purpose = f" for {languages}" if languages else ""
+                    pending.append(name + size + purpose)
         if pending:
             yield f"Still to be downloaded: {', '.join(dict.fromkeys(pending))}."

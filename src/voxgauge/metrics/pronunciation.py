@@ -23,21 +23,24 @@ from voxgauge.transcription.times import timed
 from voxgauge.wording import in_words
 
 COLUMN, FLAG = "pronunciation", "mispronounced"
-_LEAST_STORED = -2.0  # log odds: a protocol's limit may be set as low as this
+# Words with lower log odds are not stored. A protocol's threshold may be set as low as this.
+_LOWEST_STORED_LOG_ODDS = -2.0
 _QUESTION = TypeAdapter(tuple[list[SpokenWord], list[Piece]])
 _ANSWER = TypeAdapter(list[WordCheck | None])
 
 
 class PronunciationProbe(Probe):
-    """Checks the words that a job's text lists, with the pieces of the clip that hold them."""
+    """Checks the pronunciation of each word of a clip.
+
+    The job's `text` is JSON that lists the words, and the pieces of the clip that hold them.
+    """
 
     def examine(self, loaded: None, job: Job) -> list[WordCheck | None]:
         words, pieces = _QUESTION.validate_json(job.text)
         checks: list[WordCheck | None] = []
-        for start, own in examine_in_pieces(
-            checker_for(job.lang).check, job.samples, words, pieces
-        ):
-            checks += [check and _shifted(check, start) for check in own]
+        checker = checker_for(job.lang)
+        for start, piece_checks in examine_in_pieces(checker.check, job.samples, words, pieces):
+            checks += [None if check is None else _shifted(check, start) for check in piece_checks]
         return checks
 
     def encode(self, answer: Any) -> bytes:
@@ -48,15 +51,15 @@ class PronunciationProbe(Probe):
 
 
 def _shifted(check: WordCheck, seconds: float) -> WordCheck:
+    """Return the check with its times moved later by these seconds, and its numbers rounded."""
     start, end = round(check.start + seconds, 2), round(check.end + seconds, 2)
-    return replace(
-        check, start=start, end=end, log_odds=check.log_odds and round(check.log_odds, 2)
-    )
+    log_odds = None if check.log_odds is None else round(check.log_odds, 2)
+    return replace(check, start=start, end=end, log_odds=log_odds)
 
 
 @dataclass(frozen=True, slots=True)
 class SuspectWord:
-    """A word for which a wrong pronunciation comes near to the right ones, or beats them."""
+    """A word whose audio fits a wrong pronunciation nearly as well as a right one, or better."""
 
     written: str
     check: WordCheck
@@ -65,14 +68,21 @@ class SuspectWord:
 
 @dataclass(frozen=True, slots=True)
 class PronunciationEvidence:
-    n_checked: int = 0  # words
+    """What the checker found in one clip."""
+
+    n_checked: int = 0  # the number of words that it checked
     suspects: tuple[SuspectWord, ...] = ()
-    is_too_long: bool = False  # to be checked without the times of its words
+    is_too_long: bool = False  # The clip is long, and the recogniser gave no times to cut it by.
 
 
 class PronunciationMetric(FlaggingMetric):
-    needs, requires, uses = ("audio", "text"), ("wer",), ("wer",)
-    rank, scores_failures = 55, True
+    """The share of a clip's words that were pronounced correctly, and a flag for each other."""
+
+    needs = ("audio", "text")
+    requires = ("wer",)
+    uses = ("wer",)
+    rank = 55
+    scores_failures = True
     Evidence = PronunciationEvidence
     flags: ClassVar = {FLAG: "A word is pronounced wrongly"}
     probes = (PronunciationProbe(label="pronunciation"),)
@@ -105,11 +115,12 @@ class PronunciationMetric(FlaggingMetric):
                 evidence.append(PronunciationEvidence(is_too_long=bool(words)))
             else:
                 suspects = tuple(self._suspects(take.item.text, words, checks))
-                evidence.append(PronunciationEvidence(len(checks) - checks.count(None), suspects))
+                n_checked = len(checks) - checks.count(None)
+                evidence.append(PronunciationEvidence(n_checked, suspects))
         return evidence
 
     def _words(self, take: Take) -> list[TextWord]:
-        """Return the words of a clip, by the transcript that is nearest to its text."""
+        """Return the words to check, from the alignment with the transcript of lowest WER."""
         item, transcribed = take.item, take.evidence.get("wer")
         if item.lang not in CHECKERS or take.sound.status != "ok":
             return []
@@ -117,27 +128,32 @@ class PronunciationMetric(FlaggingMetric):
             return []
         lang, lexicon = item.language_tag, self.lexicon
         transcriptions = [transcribed[label] for label in transcribed.transcripts]
+        normalised = item.text_normalized
         matches = (
-            match(item.text, one.said, lang, text_normalized=item.text_normalized, lexicon=lexicon)
-            for one in transcriptions
+            match(item.text, transcription.said, lang, text_normalized=normalised, lexicon=lexicon)
+            for transcription in transcriptions
         )
-        nearest = min(matches, key=lambda one: one.wer)
-        times = next((one.words for one in transcriptions if one.words), ())
+        nearest = min(matches, key=lambda matched: matched.wer)
+        times = next((each.words for each in transcriptions if each.words), ())
         alignment = timed(nearest.alignment, times, take.sound.duration)
         return words_of(item.text, lang, lexicon, alignment)
 
     def _suspects(
         self, text: str, words: Sequence[TextWord], checks: Sequence[WordCheck | None]
     ) -> Iterator[SuspectWord]:
+        """Yield the words that some threshold could flag as mispronounced."""
         for word, check in zip(words, checks, strict=True):
-            if check and check.log_odds is not None and check.log_odds >= _LEAST_STORED:
+            if check and check.log_odds is not None and check.log_odds >= _LOWEST_STORED_LOG_ODDS:
                 yield SuspectWord(word.written, check, self._lexicon_entry(text, word.written))
 
     def _lexicon_entry(self, text: str, word: str) -> tuple[str, ...]:
         """Return the readings of the lexicon's entries that hold this word of the text."""
         entries = self.lexicon.find(text) if self.lexicon else ()
-        own = (readings for start, end, readings in entries if word in text[start:end].lower())
-        return tuple(dict.fromkeys(reading for readings in own for reading in readings))
+        all_readings: list[str] = []
+        for start, end, readings in entries:
+            if word in text[start:end].lower():
+                all_readings += readings
+        return tuple(dict.fromkeys(all_readings))
 
     def score(self, item: ItemInfo, evidence: PronunciationEvidence, context: Context) -> Scores:
         if item.lang in CHECKERS and context.measurement.status != "ok":
@@ -147,11 +163,11 @@ class PronunciationMetric(FlaggingMetric):
                 "pronunciation was not checked: a clip this long needs a recogniser's word times"
             )
             return Scores(unchecked=(FLAG,), remarks=(remark,) if evidence.is_too_long else ())
-        # If `rescore` was given another entry for a word, the stored check no longer holds.
+        # If `rescore` was given another lexicon entry for a word, its stored check is out of date.
         wrong = [
             suspect
             for suspect in evidence.suspects
-            if (suspect.check.log_odds or 0) >= self.limits.log_odds_of_a_mispronunciation
+            if (suspect.check.log_odds or 0) >= self.thresholds.log_odds_of_a_mispronunciation
             and suspect.lexicon == self._lexicon_entry(item.text, suspect.written)
         ]
         return Scores(
@@ -164,6 +180,7 @@ class PronunciationMetric(FlaggingMetric):
 
 
 def _request(take: Take, words: Sequence[TextWord]) -> Request | None:
+    """Return the probe's request, or None if the clip has no words or cannot be cut up."""
     pieces = pieces_of([(word.start, word.end) for word in words], take.sound.duration)
     if not pieces:
         return None

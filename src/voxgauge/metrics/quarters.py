@@ -1,15 +1,16 @@
-"""A figure for each quarter of a long clip, which shows whether a system decays as it goes on."""
+"""A figure for each quarter of a long clip, to show whether a system gets worse over time."""
 
 from dataclasses import replace
 
 from voxgauge.records.setup import Column
 
-LONG_SECONDS = 20
+LONG_SECONDS = 20  # A clip of this length or more is a long clip.
 QUARTERS = (1, 2, 3, 4)
+_ORDINALS = ("first", "second", "third", "last")
 
 
 def quarter_columns(whole: Column) -> list[Column]:
-    """Return a describing column for each quarter, given the column of the whole clip."""
+    """Return a column for each quarter, from the whole clip's column. None decides a verdict."""
     return [
         replace(
             whole,
@@ -22,9 +23,9 @@ def quarter_columns(whole: Column) -> list[Column]:
             role="description",
             weight=0.0,
             about=(
-                f"{whole.title} in quarter {n} of the clips that last {LONG_SECONDS} s or more. "
-                "Compare the quarters to see whether the system gets worse as it goes on."
+                f"{whole.title} in the {ordinal} quarter of each clip that lasts {LONG_SECONDS} s "
+                "or more. Compare the four quarters to see whether the system gets worse over time."
             ),
         )
-        for n in QUARTERS
+        for n, ordinal in zip(QUARTERS, _ORDINALS, strict=True)
     ]

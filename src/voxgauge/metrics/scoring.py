@@ -1,4 +1,4 @@
-"""From stored evidence to scores. Nothing here touches audio or a model."""
+"""Turns stored evidence into scores. Nothing here uses audio or a model."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
@@ -17,7 +17,7 @@ from voxgauge.records.results import Record
 from voxgauge.records.scores import ItemInfo, ItemScore, Measured, Scores
 from voxgauge.records.setup import Column, MetricSetup, Setup
 
-_PARTS = [part.name for part in fields(Scores)]
+_SCORE_FIELDS = [field.name for field in fields(Scores)]
 
 
 def score_run(
@@ -30,43 +30,47 @@ def score_run(
     """
     setup, metrics = described(setup)
     setups = {metric.name: metric for metric in setup.metrics}
-    absent = [one for name, one in setups.items() if name not in [m.name for m in metrics]]
+    installed = {metric.name for metric in metrics}
+    uninstalled = [metric for metric in setup.metrics if metric.name not in installed]
     scorers = [_MetricScorer(metric, setups[metric.name].columns) for metric in metrics]
 
-    def score_item(one: Measured | ItemScore) -> Scores:
-        own = Context(one.measurement, {}, {})
-        human = Context(one.human, {}, {}) if one.human else None
-        parts = [_earlier_scores(one, metric) for metric in absent if isinstance(one, ItemScore)]
+    def score_item(entry: Measured | ItemScore) -> Scores:
+        own = Context(entry.measurement, {}, {})
+        human = Context(entry.human, {}, {}) if entry.human else None
+        parts = []
+        if isinstance(entry, ItemScore):
+            parts += [_earlier_scores(entry, metric) for metric in uninstalled]
         for scorer in scorers:
-            parts += scorer.score(one.item, own, human)
+            parts += scorer.score(entry.item, own, human)
         return _merged(parts)
 
     measured = list(measured)
     all_scores: Iterable[Scores] = map(score_item, measured)
-    # A plug-in's code can change without a trace that we could see, so its scores are not cached.
+    # We cannot tell when a plug-in's code has changed, so scores from plug-ins are not cached.
     ours = (*built_in().values(), ManifestColumn)
-    if cache and not absent and all(type(metric) in ours for metric in metrics):
+    if cache and not uninstalled and all(type(metric) in ours for metric in metrics):
         rules = setup.metrics, setup.protocol, setup.lexicon
         all_scores = remembered(score_item, cast(list[Measured], measured), rules, cache)
     items = tuple(
         ItemScore(
-            item=one.item,
-            measurement=one.measurement,
-            human=one.human,
-            reward=reward_of(scores, one.measurement),
-            **_parts(scores),
+            item=entry.item,
+            measurement=entry.measurement,
+            human=entry.human,
+            reward=reward_of(scores, entry.measurement),
+            **_as_keywords(scores),
         )
-        for one, scores in zip(measured, all_scores, strict=True)
+        for entry, scores in zip(measured, all_scores, strict=True)
     )
     setup = replace(setup, metrics=tuple(_with_custom_figures(m, items) for m in setup.metrics))
     return with_mean_of_subsets(Record(setup, items))
 
 
-def _parts(scores: Scores) -> dict[str, Any]:
-    return {name: getattr(scores, name) for name in _PARTS}
+def _as_keywords(scores: Scores) -> dict[str, Any]:
+    return {name: getattr(scores, name) for name in _SCORE_FIELDS}
 
 
 def _with_custom_figures(metric: MetricSetup, items: Sequence[ItemScore]) -> MetricSetup:
+    """Return the metric's setup with the results of its own aggregate functions."""
     figures = {c.name: custom_figure(c, items) for c in metric.columns if callable(c.aggregate)}
     return replace(metric, custom_figures=metric.custom_figures | figures)
 
@@ -82,7 +86,9 @@ class _MetricScorer:
     def score(self, item: ItemInfo, own: Context, human: Context | None) -> list[Scores]:
         """Return the metric's scores for the system's clip, and for the human recording."""
         recording = self._score_clip(item, human) if human else None
-        scores = self._score_clip(item, own._replace(human=recording) if recording else own)
+        if recording:
+            own = own._replace(human=recording)
+        scores = self._score_clip(item, own)
         if not self._human_columns:
             return [scores]
         recording = recording or Scores()
@@ -97,22 +103,28 @@ class _MetricScorer:
         return [scores, Scores(values=values, counts=counts)]
 
     def _score_clip(self, item: ItemInfo, context: Context) -> Scores:
+        """Return the scores of one clip, and add them and its evidence to the context."""
         metric, measurement = self._metric, context.measurement
         stored = measurement.evidence.get(metric.name)
         if stored is None:
             scores = Scores(unchecked=tuple(metric.flags))
         else:
-            context.evidence[metric.name] = evidence = self._evidence.validate_python(stored)
+            evidence = self._evidence.validate_python(stored)
+            context.evidence[metric.name] = evidence
             scores = metric.score(item, evidence, context)
-        # A failed clip scores the worst on each metric that was asked about it. On any other clip,
-        # a missing value means that the column does not apply.
+        # A failed clip gets the worst value of each metric that was asked about it. On any other
+        # clip, a missing value means that the column does not apply.
         has_failed = measurement.status != "ok" and metric.name in measurement.evidence
         for column in self._own_columns:
-            if scores.values.get(column.name) is None:
-                # An error rate has no worst value without the number of units to go with it.
-                is_worst = has_failed and not column.counted
-                applies = stored is None or column.name in scores.values
-                scores.values[column.name] = column.worst if is_worst and applies else None
+            if scores.values.get(column.name) is not None:
+                continue
+            # A metric that scored the failed clip itself asks for the worst value by giving None.
+            applies = stored is None or column.name in scores.values
+            # An error rate gets no worst value, because it would need counts to go with it.
+            if has_failed and applies and not column.counted:
+                scores.values[column.name] = column.worst
+            else:
+                scores.values[column.name] = None
         context.scores[metric.name] = scores
         return scores
 
@@ -139,7 +151,7 @@ def _merged(parts: Sequence[Scores]) -> Scores:
     """Join several metrics' scores of one clip."""
     merged: dict[str, Any] = {}
     for part in parts:
-        for name in _PARTS:
+        for name in _SCORE_FIELDS:
             if not (addition := getattr(part, name)):
                 continue
             if name not in merged:

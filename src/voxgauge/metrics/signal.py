@@ -1,4 +1,4 @@
-"""Faults of the waveform that a predicted MOS does not name: a narrow band, clicks, noise."""
+"""Finds faults of the waveform: a narrow band, clicks, and noise above 8 kHz."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,84 +17,101 @@ from voxgauge.metrics.flagging import FlaggingMetric
 from voxgauge.records.scores import Defect, ItemInfo, Scores
 from voxgauge.records.setup import Column
 
-_MS = 32  # of a frame
+_FRAME_MS = 32
 _FRAMES_PER_BLOCK = 500
 
-_BAND = 250  # Hz
-_DEPTH = 52  # dB under the strongest band, past which a band is empty
-_SWING = 11  # dB that a band with speech in it rises over its own floor, as hiss does not
-_HALF_RATES = (4000.0, 5512.5, 8000.0, 11025.0, 12000.0)  # Hz, of the rates that speech is made at
-_MIRRORED, _MIRRORED_FRAMES = 0.7, 30  # correlation: real speech stays under 0.25
-_WORD = 0.7  # s of sound: less may have no consonant that reaches high
+_BAND_HZ = 250  # the width of each band
+_EMPTY_BAND_DB = 52  # A band that is further under the strongest band is empty.
+_SPEECH_RISE_DB = 11  # Speech lifts a band this far over its own floor. Steady hiss does not.
+# These are half of the sample rates at which speech is usually synthesised, in Hz.
+_NYQUIST_FREQUENCIES = (4000.0, 5512.5, 8000.0, 11025.0, 12000.0)
+_MIRROR_CORRELATION = 0.7  # Real speech stays under 0.25.
+_MIRROR_FRAMES = 30  # The test for mirroring looks at this many of the loudest frames.
+_MIN_SECONDS_FOR_BANDWIDTH = 0.7  # Less sound may have no consonant with high frequencies.
 
-# Lips and tongues click too, faintly and seldom. So the clicks within this time are added up.
-_WITHIN_SECONDS = 5.0
-_ONE_BURST = 1.0  # s between clicks that are reported together
-
-
-def _blocks(frames: Samples) -> Iterator[Samples]:
-    return (frames[at : at + _FRAMES_PER_BLOCK] for at in range(0, len(frames), _FRAMES_PER_BLOCK))
+# Lips and tongues click too, but faintly and seldom. So one faint click is no defect, and the sizes
+# of the clicks within this time of each other are added up.
+_CLICK_REACH_SECONDS = 5.0
+_BURST_GAP_SECONDS = 1.0  # Clicks that are no further apart are reported as one defect.
 
 
 def bandwidth(samples: Samples, rate: int) -> float:
-    """The top of the highest band that carries speech, in Hz."""
-    size = rate * _MS // 1000
-    window = np.kaiser(size, 12).astype(np.float32)  # leaks less than `_DEPTH`
-    edges = np.arange(0, rate / 2 - _BAND / 2, _BAND) * size // rate
-    bands = []
-    for block in _blocks(sliding_window_view(samples, size)[:: size // 2]):
-        bins = np.fft.rfft((block - block.mean(axis=1, keepdims=True)) * window)
-        bands.append(np.add.reduceat(np.abs(bins) ** 2, edges.astype(int), axis=1))
-    power = np.concatenate(bands)
-    sounding = power[power.sum(axis=1) >= 1e-9 * power.max()]  # padding is no floor
+    """Return the upper edge of the highest band that carries speech, in Hz."""
+    size = rate * _FRAME_MS // 1000
+    window = np.kaiser(size, 12).astype(np.float32)  # Its leakage is under `_EMPTY_BAND_DB`.
+    first_bins = np.arange(0, rate / 2 - _BAND_HZ / 2, _BAND_HZ) * size // rate
+    frames = sliding_window_view(samples, size)[:: size // 2]
+    band_powers = []
+    for start in range(0, len(frames), _FRAMES_PER_BLOCK):
+        block = frames[start : start + _FRAMES_PER_BLOCK]
+        spectra = np.fft.rfft((block - block.mean(axis=1, keepdims=True)) * window)
+        band_powers.append(np.add.reduceat(np.abs(spectra) ** 2, first_bins.astype(int), axis=1))
+    power = np.concatenate(band_powers)
+    # Frames of digital silence are left out, so that padding does not lower a band's floor.
+    sounding = power[power.sum(axis=1) >= 1e-9 * power.max()]
     floor, peak = 10 * np.log10(np.percentile(sounding, [10, 98], axis=0) + 1e-20)
-    is_filled = peak >= peak.max() - _DEPTH
-    has_speech = is_filled & (peak > floor + _SWING)
+    is_filled = peak >= peak.max() - _EMPTY_BAND_DB
+    has_speech = is_filled & (peak > floor + _SPEECH_RISE_DB)
     highest = np.flatnonzero(has_speech if has_speech.any() else is_filled)[-1]
-    return _mirror_line(samples, rate, float(min((highest + 1) * _BAND, rate / 2)))
+    upper_edge = float(min((highest + 1) * _BAND_HZ, rate / 2))
+    return _without_mirror_images(samples, rate, upper_edge)
 
 
-def _mirror_line(samples: Samples, rate: int, top: float) -> float:
-    """The frequency above which the spectrum only mirrors what is below, or else `top`.
+def _without_mirror_images(samples: Samples, rate: int, upper_edge: float) -> float:
+    """Return the frequency above which the spectrum only mirrors lower ones, or else `upper_edge`.
 
-    Repeating samples, or drawing lines between them, fills the high bands with no more speech.
+    Crude upsampling, which repeats samples or interpolates linearly, fills the high bands with a
+    mirror image of the low ones. That adds no speech.
     """
-    size = rate * _MS // 1000
+    size = rate * _FRAME_MS // 1000
     frames = samples[: len(samples) // size * size].reshape(-1, size)
-    loudest = frames[np.argsort(-np.einsum("ij,ij->i", frames, frames))[:_MIRRORED_FRAMES]]
+    energies = np.einsum("ij,ij->i", frames, frames)
+    loudest = frames[np.argsort(-energies)[:_MIRROR_FRAMES]]
     levels = np.log(np.abs(np.fft.rfft(loudest * np.kaiser(size, 12))) + 1e-9)
-    for line in _HALF_RATES:
-        distances = np.arange(2 * _BAND, min(line - 2 * _BAND, rate / 2 - line), rate / size)
-        if line < top and len(distances) * rate / size >= 4 * _BAND:
-            bins = np.rint((line + np.outer([-1, 1], distances)) * size / rate).astype(int)
-            below, above = (np.diff(levels[:, side]) for side in bins)
-            if (below * above).sum() > _MIRRORED * np.linalg.norm(below) * np.linalg.norm(above):
-                return line
-    return top
+    for nyquist in _NYQUIST_FREQUENCIES:
+        # The spectrum is read outwards from this frequency, at the same offsets on both sides.
+        largest_offset = min(nyquist - 2 * _BAND_HZ, rate / 2 - nyquist)
+        offsets = np.arange(2 * _BAND_HZ, largest_offset, rate / size)
+        if nyquist >= upper_edge or len(offsets) * rate / size < 4 * _BAND_HZ:
+            continue
+        bins = np.rint((nyquist + np.outer([-1, 1], offsets)) * size / rate).astype(int)
+        below, above = (np.diff(levels[:, side]) for side in bins)
+        least_product = _MIRROR_CORRELATION * np.linalg.norm(below) * np.linalg.norm(above)
+        if (below * above).sum() > least_product:
+            return nyquist
+    return upper_edge
 
 
 @dataclass(frozen=True, slots=True)
-class Inspection:
-    bandwidth: float
-    clicks: tuple[tuple[float, float], ...]  # the time and size of each
-    high_noise: tuple[float, Span] | None = None  # its level in dB; older runs lack it
+class SignalEvidence:
+    """What was measured on one clip's waveform."""
+
+    bandwidth: float  # Hz
+    clicks: tuple[tuple[float, float], ...]  # the time of each, and its size over the speech's RMS
+    high_noise: tuple[float, Span] | None = None  # its level in dB and its time; old runs lack it
 
 
 class Inspector(Probe):
-    version, rate = 3, None
+    """Measures the bandwidth, the clicks and the noise above 8 kHz, at the clip's own rate."""
+
+    version = 3
+    rate = None
 
     def examine(self, loaded: None, job: Job) -> dict[str, Any]:
-        top, waveform = bandwidth(job.samples, job.rate), Waveform(job.samples, job.rate)
-        clicks = find_clicks(waveform, top)
-        return {"bandwidth": top, "clicks": clicks, "high_noise": high_noise(waveform)}
+        waveform = Waveform(job.samples, job.rate)
+        hertz = bandwidth(job.samples, job.rate)
+        clicks = find_clicks(waveform, hertz)
+        return {"bandwidth": hertz, "clicks": clicks, "high_noise": high_noise(waveform)}
 
 
 class Signal(FlaggingMetric):
+    """The bandwidth of each clip, and the flags for faults of its waveform."""
+
     rank = 70
-    Evidence = Inspection
+    Evidence = SignalEvidence
     flags: ClassVar = {
         "narrowband": "The high frequencies are missing, as on a telephone",
-        "clicks": "There are clicks",
+        "clicks": "There are clicks or short dropouts in the sound",
         "high_noise": "There is a steady tone or hiss above 8 kHz",
     }
     probes = (Inspector(label="signal"),)
@@ -102,44 +119,54 @@ class Signal(FlaggingMetric):
     def columns(self) -> list[Column]:
         about = (
             "The highest frequency that carries speech, whatever the file's sample rate. "
-            "A telephone has 4,000 Hz, and a 16 kHz recording up to 8,000."
+            "A telephone has 4,000 Hz, and a 16 kHz recording up to 8,000 Hz."
         )
         limits = 0, None
         return [Column("bandwidth", "Bandwidth", "Hz", "higher", limits, decimals=0, about=about)]
 
-    def measure(self, takes: Sequence[Take], ask: Ask) -> list[Inspection | None]:
+    def measure(self, takes: Sequence[Take], ask: Ask) -> list[SignalEvidence | None]:
         answers = ask(self.probes[0], (Request(take.clip) for take in takes))
-        return [answer and adapter_for(Inspection).validate_python(answer) for answer in answers]
+        adapter = adapter_for(SignalEvidence)
+        return [None if answer is None else adapter.validate_python(answer) for answer in answers]
 
-    def score(self, item: ItemInfo, evidence: Inspection, context: Context) -> Scores:
-        clip, defects = (
-            context.measurement,
-            list(_clicks(evidence.clicks, self.limits.size_of_clicks)),
-        )
-        if evidence.bandwidth < self.limits.bandwidth_hz and clip.sounding >= _WORD:
+    def score(self, item: ItemInfo, evidence: SignalEvidence, context: Context) -> Scores:
+        measurement, thresholds = context.measurement, self.thresholds
+        defects = list(_click_defects(evidence.clicks, thresholds.size_of_clicks))
+        unchecked = []
+        if measurement.sounding < _MIN_SECONDS_FOR_BANDWIDTH:
+            unchecked.append("narrowband")
+        elif evidence.bandwidth < thresholds.bandwidth_hz:
             reason = f"No speech can be heard above {evidence.bandwidth:,.0f} Hz"
-            defects.append(Defect("narrowband", 0.0, clip.duration, reason))
-        if evidence.high_noise and evidence.high_noise[0] > self.limits.high_noise_db:
+            defects.append(Defect("narrowband", 0.0, measurement.duration, reason))
+        if evidence.high_noise is None:
+            unchecked.append("high_noise")
+        else:
             level, (start, end) = evidence.high_noise
-            reason = f"Noise above 8 kHz is at {level:+.0f} dB against the speech"
-            defects.append(Defect("high_noise", start, end, reason))
-        is_checked = {"narrowband": clip.sounding >= _WORD, "high_noise": evidence.high_noise}
+            if level > thresholds.high_noise_db:
+                reason = f"Noise above 8 kHz is at {level:+.0f} dB against the speech"
+                defects.append(Defect("high_noise", start, end, reason))
         return Scores(
             values={"bandwidth": evidence.bandwidth},
             defects=tuple(defects),
-            unchecked=tuple(flag for flag, checked in is_checked.items() if not checked),
+            unchecked=tuple(unchecked),
         )
 
 
-def _clicks(clicks: Sequence[tuple[float, float]], least_size: float) -> Iterator[Defect]:
+def _click_defects(clicks: Sequence[tuple[float, float]], threshold: float) -> Iterator[Defect]:
+    """Yield a defect for each burst of clicks.
+
+    A click counts only if its size and the sizes of the clicks near it add up to over `threshold`.
+    """
     times, sizes = np.reshape(clicks, (-1, 2)).T
-    total = np.concatenate([[0], np.cumsum(sizes)])
-    first, last = np.searchsorted(times, [times - _WITHIN_SECONDS, times + _WITHIN_SECONDS])
-    times = times[total[last] - total[first] > least_size]
-    for burst in np.split(times, np.flatnonzero(np.diff(times) > _ONE_BURST) + 1):
-        if count := len(burst):
-            reason = f"There are {count} clicks" if count > 1 else "There is a click"
-            yield Defect("clicks", float(burst[0]), round(float(burst[-1]) + 0.001, 3), reason)
+    size_before = np.concatenate([[0], np.cumsum(sizes)])
+    first = np.searchsorted(times, times - _CLICK_REACH_SECONDS)
+    stop = np.searchsorted(times, times + _CLICK_REACH_SECONDS)
+    times = times[size_before[stop] - size_before[first] > threshold]
+    if not len(times):
+        return
+    for burst in np.split(times, np.flatnonzero(np.diff(times) > _BURST_GAP_SECONDS) + 1):
+        reason = f"There are {len(burst)} clicks" if len(burst) > 1 else "There is a click"
+        yield Defect("clicks", float(burst[0]), round(float(burst[-1]) + 0.001, 3), reason)
 
 
 METRIC = Signal

@@ -1,4 +1,4 @@
-"""A metric's signature: everything that can change its scores."""
+"""Builds a metric's signature, which lists everything that can change its scores."""
 
 from collections.abc import Mapping
 
@@ -28,9 +28,11 @@ def scored_with(metric: Metric, earlier: Mapping[str, MetricSetup]) -> dict[str,
     `earlier` holds the run's metrics that come before this one.
     """
     fields = metric.scoring_signature() | {"score": f"v{metric.version}"}
-    for name in metric.requires:  # It reads their evidence, however they score it.
+    # Of a required metric, only the evidence is read. So only its measuring is signed.
+    for name in metric.requires:
         if name in earlier:
             fields[FROM + name] = checksum(str(sorted(earlier[name].measured_with.items())))
+    # Of a used metric, the scores may be read too. So its whole signature is signed.
     for name in metric.uses:
         if name in earlier:
             fields[FROM + name] = checksum(str(earlier[name]))

@@ -1,4 +1,4 @@
-"""The base class of the metrics that read what a recogniser heard."""
+"""The base class of the metrics that read a recogniser's transcripts."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -19,8 +19,8 @@ from voxgauge.transcription.spoken import SPOKEN_VERSION
 class TranscriptMetric(ModelMetric):
     """A metric that asks for transcripts, with each word's time and the recogniser's confidence.
 
-    It uses the run's recognisers, and a clip is transcribed once however many metrics ask. With
-    `recognisers`, it has its own, which `--asr` does not replace.
+    By default it uses the run's recognisers, and each clip is transcribed once for all metrics.
+    A subclass that sets `recognisers` uses those instead, and `--asr` does not replace them.
     """
 
     kind, option = "asr", "asr"
@@ -34,20 +34,22 @@ class TranscriptMetric(ModelMetric):
         if self.recognisers:
             return dict.fromkeys(self.recognisers, "")
         settings = self._shared_settings()
-        users: dict[str, list[str]] = {}
+        languages_of: dict[str, list[str]] = {}
+        # Here "" stands for all the languages that have no recogniser of their own.
         for lang in languages or ["", *settings.asr_by_lang]:
             for name in settings.recognisers(lang):
-                users.setdefault(name, []).append(lang)
-        return {name: ", ".join(used) if all(used) else "" for name, used in users.items()}
+                languages_of.setdefault(name, []).append(lang)
+        return {name: "" if "" in own else ", ".join(own) for name, own in languages_of.items()}
 
     def model_names(self, plan: Plan) -> list[str]:
-        return _in_order(self.recognisers_by_language(plan))
+        return _all_recognisers(self.recognisers_by_language(plan))
 
     def is_transcribed(self, item: Item, method: Method) -> bool:
-        """Whether this metric needs a recogniser for the item."""
+        """Return whether this metric needs a recogniser for the item."""
         return item.audio is not None
 
     def recognisers_by_language(self, plan: Plan) -> dict[str, Sequence[str]]:
+        """Return the names of the recognisers for each language of the run's items."""
         settings, chosen = self._shared_settings(), self.chosen_models(plan.method)
         by_language: dict[str, Sequence[str]] = {}
         for item in plan.items:
@@ -73,21 +75,23 @@ class TranscriptMetric(ModelMetric):
     def use_recognisers(self, by_language: Mapping[str, Sequence[str]], plan: Plan) -> None:
         """Fetch the recognisers that are named for each language, and set `probes`."""
         settings = self._shared_settings()
-        taken = set(settings.all_rules)  # both kinds of label end up in columns named wer_LABEL
+        taken = set(settings.all_rules)  # Rule sets have columns named wer_LABEL too.
         self._plan = plan
-        # For each probe's label and each of its items' languages, the language to ask it for.
+        # By probe label, this maps an item's language to the language to request of the probe.
         self._languages: dict[str, dict[str, str]] = {}
         probes, models = [], []
-        for name in _in_order(by_language):
+        for name in _all_recognisers(by_language):
             languages = {lang: lang for lang, chosen in by_language.items() if name in chosen}
             if "text" not in self.needs:
                 languages = {lang: _known_language(name, lang, plan) for lang in languages}
             model = plan.resolver.fetch("asr", name, filter(None, languages.values()))
+            # The protocol's settings for a model also apply to a local or pinned copy of it.
             listed = filter(model.spec.is_copy_of, [*settings.labels, *settings.resamplers])
             listed_as = next(listed, "")
             limit = settings.max_new_tokens
             if isinstance(limit, dict):
-                limit = next((limit[one] for one in limit if model.spec.is_copy_of(one)), None)
+                own_limits = (n for other, n in limit.items() if model.spec.is_copy_of(other))
+                limit = next(own_limits, None)
             probe = Transcriber(
                 label=_unique(settings.labels.get(listed_as) or label_of(name), taken),
                 model=replace(model, max_new_tokens=limit, short_window=settings.short_window),
@@ -124,7 +128,7 @@ class TranscriptMetric(ModelMetric):
         return [answer or Transcription() for answer in self._plan.ask_once(probe, requests, ask)]
 
     def is_for(self, probe: Transcriber, take: Take) -> bool:
-        """Whether this recogniser is to transcribe this take."""
+        """Return whether this recogniser should transcribe this take."""
         knows_language = take.item.lang in self._languages[probe.label]
         return knows_language and self.is_transcribed(take.item, self._plan.method)
 
@@ -134,7 +138,7 @@ class TranscriptMetric(ModelMetric):
         if self.probes and settings.short_window:
             fields["window"] = "short"
         if self.probes and settings.mend_loops:
-            fields["loops"] = "mended"
+            fields["loops"] = "mended"  # A clip is decoded again where the recogniser loops.
         if self.probes and settings.reads_aloud:
             fields["spoken"] = f"v{SPOKEN_VERSION}"
         return fields
@@ -144,7 +148,8 @@ class TranscriptMetric(ModelMetric):
         return self.protocol.table(WER, WerSettings)
 
 
-def _in_order(by_language: Mapping[str, Sequence[str]]) -> list[str]:
+def _all_recognisers(by_language: Mapping[str, Sequence[str]]) -> list[str]:
+    """Return each recogniser once, in the alphabetical order of the languages."""
     return names([name for _, used in sorted(by_language.items()) for name in used])
 
 
@@ -158,7 +163,7 @@ def _known_language(recogniser: str, lang: str, plan: Plan) -> str:
 
 
 def _are_copies(chosen: Sequence[str], listed: Sequence[str], plan: Plan) -> bool:
-    """Whether the chosen recognisers are the listed ones, perhaps from another place."""
+    """Return whether the chosen recognisers are the listed ones, or copies of them."""
     specs = [plan.resolver.find("asr", name) for name in chosen]
     has_each = all(any(spec.is_copy_of(name) for spec in specs) for name in listed)
     return has_each and len(specs) == len(listed)

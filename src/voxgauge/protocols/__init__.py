@@ -1,4 +1,4 @@
-"""How to score. A protocol is a TOML file; one pipeline reads them all."""
+"""Protocols. Each is a TOML file that names the models and the rules that a run is scored by."""
 
 from voxgauge.protocols.loading import builtin_names, load_protocol
 from voxgauge.protocols.schema import Protocol

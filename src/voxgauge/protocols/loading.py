@@ -1,4 +1,4 @@
-"""Reading protocol files, built in or the user's."""
+"""Reads a protocol file, which is built in or the user's own."""
 
 import tomllib
 from pathlib import Path
@@ -16,25 +16,32 @@ def builtin_names() -> list[str]:
 
 
 def load_protocol(name: str | Path) -> Protocol:
+    """Return the built-in protocol of this name, or else the protocol in this file."""
     path = _locate(str(name), Path())
     return Protocol.read(_read(path, seen=()) | {"file": str(path)}, path)
 
 
 def _locate(name: str, folder: Path) -> Path:
+    """Return the protocol's file. A relative path starts from `folder`."""
     builtin = name.lower().replace("_", "-")
     if builtin in builtin_names():
         return _BUILTIN / f"{builtin}.toml"
     path = folder / Path(name).expanduser()
     if not path.is_file():
         raise InputError(
-            f"No protocol {name!r}. Choose {', '.join(builtin_names())}, or give a TOML file."
+            f"No protocol is named {name!r}. "
+            f"Choose from {', '.join(builtin_names())}, or give the path of a TOML file."
         )
     return path.resolve()
 
 
 def _read(path: Path, seen: tuple[Path, ...]) -> _Table:
+    """Return the file's keys, merged into those of the protocol that it extends.
+
+    `seen` are the files that led to this one, so that a cycle is noticed.
+    """
     if path in seen:
-        raise InputError(f"{path} extends itself.")
+        raise InputError(f"{path} extends itself. Name another protocol in its `extends` key.")
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
@@ -44,19 +51,21 @@ def _read(path: Path, seen: tuple[Path, ...]) -> _Table:
     if not table:
         raise InputError(f'{path} is empty. A protocol file may start with extends = "quick".')
     table.setdefault("name", path.stem)
-    _anchor_model_paths(table, path.parent)
+    _resolve_model_paths(table, path.parent)
     if "extends" not in table:
         return table
     parent = _read(_locate(str(table.pop("extends")), path.parent), (*seen, path))
-    # These two belong to the unchanged recipe, and a new `asr` is meant for every language.
+    # The published results and the description are true only of the unchanged protocol.
     parent.get("report", {}).pop("published", None)
     parent.pop("description", None)
+    # A new `asr` is meant for every language.
     if isinstance(table.get("wer"), dict) and "asr" in table["wer"]:
         parent.get("wer", {}).pop("asr_by_lang", None)
     return _merge(parent, table)
 
 
 def _merge(parent: _Table, child: _Table) -> _Table:
+    """Return the keys of both. Tables merge key by key, and any other value is the child's."""
     merged = dict(parent)
     for key, value in child.items():
         both_tables = isinstance(value, dict) and isinstance(parent.get(key), dict)
@@ -64,17 +73,18 @@ def _merge(parent: _Table, child: _Table) -> _Table:
     return merged
 
 
-def _anchor_model_paths(table: _Table, folder: Path) -> None:
-    """Make a model that is a path beside the protocol file absolute."""
+def _resolve_model_paths(table: _Table, folder: Path) -> None:
+    """Replace each model name that is a path from the protocol's folder with the full path."""
 
-    def anchor(value: Any) -> Any:
+    def resolve(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: anchor(inner) for key, inner in value.items()}
+            return {key: resolve(inner) for key, inner in value.items()}
         if isinstance(value, list):
-            return [anchor(inner) for inner in value]
+            return [resolve(inner) for inner in value]
         is_path = isinstance(value, str) and value and (folder / value).exists()
         return str(folder / value) if is_path else value
 
-    for section in filter(lambda value: isinstance(value, dict), table.values()):
-        for key in section.keys() & {"asr", "asr_by_lang", "model"}:
-            section[key] = anchor(section[key])
+    for section in table.values():
+        if isinstance(section, dict):
+            for key in section.keys() & {"asr", "asr_by_lang", "model"}:
+                section[key] = resolve(section[key])

@@ -1,4 +1,4 @@
-"""The keys of a protocol file. Each metric has a table of its own, and says what is in it."""
+"""The keys of a protocol file. Each metric defines the keys of its own table."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Self, TypeVar
@@ -12,9 +12,11 @@ Identifier = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 
 
 def refuse_unknown_keys(known: Iterable[str], table: Any) -> Any:
-    for key in table if isinstance(table, dict) else ():
-        if key not in known:
-            raise ValueError(f"unknown key {key!r}; the keys are {', '.join(known)}")
+    """Return the table unchanged. Raise ValueError if it has a key that is not `known`."""
+    if isinstance(table, dict):
+        for key in table:
+            if key not in known:
+                raise ValueError(f"unknown key {key!r}; the keys are {', '.join(known)}")
     return table
 
 
@@ -31,49 +33,58 @@ class Section(BaseModel):
 
     @classmethod
     def read(cls, table: Any, file: object, *keys: str) -> Self:
+        """Return the checked table. Raise InputError, with the file and the key, if it is wrong.
+
+        `keys` say where the table is in the file.
+        """
         try:
             return cls.model_validate(table)
         except ValidationError as error:
-            problems = (
-                f"{'.'.join(map(str, (*keys, *problem['loc']))) or 'top level'}: "
-                + problem["msg"].removeprefix("Value error, ")
-                for problem in error.errors()
-            )
+            problems = []
+            for problem in error.errors():
+                place = ".".join(map(str, (*keys, *problem["loc"]))) or "top level"
+                problems.append(f"{place}: {problem['msg'].removeprefix('Value error, ')}")
             raise InputError(f"{file}: {'; '.join(problems)}") from None
 
 
 _Table = TypeVar("_Table", bound=Section)
 
 
-class Published(Section):
+class PublishedResults(Section):
+    """The `[report.published]` table: the results that a benchmark's authors give."""
+
     n_items: int
-    systems: dict[str, dict[str, float]]  # by column
+    systems: dict[str, dict[str, float]]  # by system, and then by column
 
 
 class ReportSection(Section):
+    """The `[report]` table. docs/protocols.md describes each key."""
+
     groups: tuple[str, ...] = ("subset", "lang")
     table: tuple[str, ...] = ("wer", "wer_literal", "cer", "similarity", "mos", "excess_silence")
     columns: tuple[str, ...] = ()
     missing: str = ""
     mean_of_subsets: bool = False
-    published: Published | None = None
+    published: PublishedResults | None = None
 
 
 class Protocol(Section):
+    """A whole protocol file. Any key that is not listed here is the table of a metric."""
+
     model_config = ConfigDict(extra="allow")
 
     name: str
     file: str = Field(default="", exclude=True)  # for messages
     description: str = ""
-    # Fixed, so that a new metric never switches itself on.
+    # This default never changes, so that a new metric does not appear in an existing protocol.
     metrics: tuple[str, ...] = Field(default=("wer", "similarity", "mos", "silence"), min_length=1)
     resampler: Resampler = "sinc"
-    departures: tuple[str, ...] = ()  # from the recipe that it follows; they label every run
+    departures: tuple[str, ...] = ()  # how it differs from its published recipe; runs show these
     report: ReportSection = ReportSection()
 
     @property
     def tables(self) -> dict[str, Any]:
-        """By metric."""
+        """The metrics' tables, unchecked, by the name of the metric."""
         return self.model_extra or {}
 
     def table(self, name: str, schema: type[_Table]) -> _Table:

@@ -1,4 +1,4 @@
-"""The `[defects]` table of a protocol file: every limit at which a defect is flagged."""
+"""The `[defects]` table of a protocol file: every threshold at which a defect is flagged."""
 
 from pydantic import NonNegativeFloat, PositiveFloat
 
@@ -8,7 +8,10 @@ THRESHOLDS = "defects"  # the table's name
 
 
 class DefectThresholds(Section):
-    """docs/defects.md describes each key."""
+    """The thresholds, grouped by the flags that they belong to. docs/defects.md describes each.
+
+    The names and the order of the fields go into the checksum in the signature.
+    """
 
     # dead_air: the seconds of silence that are too long for each place.
     silence_at_an_end: PositiveFloat = 1.5
@@ -26,7 +29,7 @@ class DefectThresholds(Section):
     likeness_of_a_repetition: PositiveFloat = 0.86
     # mispronounced
     log_odds_of_a_mispronunciation: float = 0.8
-    # wrong_voice; None takes the limit that the speaker model was calibrated to.
+    # wrong_voice; with None, the speaker model's own threshold is used.
     similarity: float | None = None
     # clipping and too_quiet
     share_of_samples_clipped: PositiveFloat = 0.0005

@@ -1,4 +1,4 @@
-"""The figures that are not a mean or a ratio: percentiles, and a metric's own functions."""
+"""Computes the figures that are no mean or ratio: percentiles, and a metric's own functions."""
 
 import math
 from collections.abc import Sequence
@@ -26,11 +26,12 @@ def aggregate_statistics(column: Column, statistics: NDArray[np.float64]) -> flo
         return None
     if column.percentile:
         return float(np.percentile(known, column.percentile))
-    if not callable(column.aggregate):  # the metric that has the function is not installed
+    if not callable(column.aggregate):  # The metric that has the function is not installed.
         return None
     figure = float(column.aggregate(known))
     return figure if math.isfinite(figure) else None
 
 
 def custom_figure(column: Column, scores: Sequence[ItemScore]) -> float | None:
+    """Return the result of the column's own aggregate function for these clips."""
     return aggregate_statistics(column, statistics_of(column, scores))

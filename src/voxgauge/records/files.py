@@ -1,4 +1,4 @@
-"""Whether a file still holds the audio that a run scored."""
+"""Finds the files that a run refers to, and checks that they still hold the same audio."""
 
 import filecmp
 import hashlib
@@ -15,12 +15,13 @@ from voxgauge.records.setup import Setup
 
 
 def stamp_of(path: str | Path) -> str:
+    """Return the file's size and time of change, which show quickly whether it has changed."""
     status = os.stat(path)  # noqa: PTH116 (a Path for each of many files is slow)
     return f"{status.st_size}-{status.st_mtime_ns}"
 
 
 def verified(file: AudioFile) -> AudioFile | None:
-    """The file with today's stamp, or None if it is gone or holds other audio."""
+    """Return the file with its present stamp, or None if it is gone or holds other audio."""
     try:
         return _restamped(file)
     except OSError:
@@ -28,7 +29,7 @@ def verified(file: AudioFile) -> AudioFile | None:
 
 
 def is_replaced(file: AudioFile) -> bool:
-    """Whether it holds other audio. One that is gone may yet come back."""
+    """Return whether the file now holds other audio. A file that is gone is not replaced."""
     try:
         return not _restamped(file)
     except OSError:
@@ -36,7 +37,9 @@ def is_replaced(file: AudioFile) -> bool:
 
 
 def _restamped(file: AudioFile) -> AudioFile | None:
-    if (stamp := stamp_of(file.path)) == file.stamp or not file.digest:
+    """Return the file with its present stamp, or None if its content has changed."""
+    stamp = stamp_of(file.path)
+    if stamp == file.stamp or not file.digest:
         return file
     with Path(file.path).open("rb") as content:
         same = hashlib.file_digest(content, "sha256").hexdigest() == file.digest
@@ -44,40 +47,52 @@ def _restamped(file: AudioFile) -> AudioFile | None:
 
 
 def prompt_names(prompts: Mapping[str, AudioFile]) -> dict[str, str]:
-    """What to call voices with no `voice_id`, by digest. `prompts` are by the id of an item."""
-    first = {
-        file.digest: (PurePath(file.path).name, id) for id, file in reversed([*prompts.items()])
-    }
-    uses = Counter(name for name, _ in first.values())
+    """Return a name for each voice prompt, by its digest, for voices that have no `voice_id`.
+
+    `prompts` holds each item's prompt by the item's id. The name is the file's name. If that is
+    not unique, the prompt is named after the first item that uses it.
+    """
+    first_uses: dict[str, tuple[str, str]] = {}
+    for item_id, file in prompts.items():
+        first_uses.setdefault(file.digest, (PurePath(file.path).name, item_id))
+    n_prompts_named = Counter(name for name, _ in first_uses.values())
     return {
-        digest: name if name and uses[name] == 1 else f"the prompt of {id}"
-        for digest, (name, id) in first.items()
+        digest: name if name and n_prompts_named[name] == 1 else f"the voice prompt of {item_id}"
+        for digest, (name, item_id) in first_uses.items()
     }
 
 
 def follow_move(
     setup: Setup, scores: tuple[ItemScore, ...], old: Path, new: Path
 ) -> tuple[Setup, tuple[ItemScore, ...]]:
-    """Point at the manifest and the audio that were moved or copied along with a run folder."""
+    """Return the setup and the scores with their paths updated, if the run folder has moved.
+
+    The folder was written at `old` and is now at `new`. A path changes only if its file was moved
+    or copied along with the folder.
+    """
     if old == new:
         return setup, scores
 
     def moved(path: str) -> str:
-        # A path on another drive, or a relative one, has no way from the old folder.
-        has_way = Path(path).anchor == old.anchor
-        return os.path.normpath(new / os.path.relpath(path, old)) if has_way else path
+        """Return where the file is now, if it has kept its place relative to the run folder."""
+        if Path(path).anchor != old.anchor:  # The path is relative, or on another drive.
+            return path
+        return os.path.normpath(new / os.path.relpath(path, old))
 
     @cache
     def follow(file: AudioFile) -> AudioFile:
         return verified(file._replace(path=moved(file.path))) or file
 
     with suppress(OSError):
-        source, there = Path(setup.source), Path(moved(setup.source))
-        if there.exists() and (not source.exists() or filecmp.cmp(source, there, shallow=False)):
-            setup = replace(setup, source=str(there))
-    followed = filter(os.path.exists, map(moved, setup.inputs))
-    setup = replace(setup, inputs=tuple(dict.fromkeys([*setup.inputs, *followed])))
-    return setup, tuple(
-        replace(s, item=replace(s.item, files={c: follow(f) for c, f in s.item.files.items()}))
-        for s in scores
-    )
+        source, moved_source = Path(setup.source), Path(moved(setup.source))
+        if moved_source.exists() and (
+            not source.exists() or filecmp.cmp(source, moved_source, shallow=False)
+        ):
+            setup = replace(setup, source=str(moved_source))
+    moved_inputs = filter(os.path.exists, map(moved, setup.inputs))
+    setup = replace(setup, inputs=tuple(dict.fromkeys([*setup.inputs, *moved_inputs])))
+    updated = []
+    for score in scores:
+        files = {column: follow(file) for column, file in score.item.files.items()}
+        updated.append(replace(score, item=replace(score.item, files=files)))
+    return setup, tuple(updated)

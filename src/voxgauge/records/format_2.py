@@ -1,10 +1,11 @@
-"""Format 2, of release 0.2.0, as format 3. Every stored score is kept as it was."""
+"""Converts a run of format 2, from release 0.2.0, to format 3. No stored score changes."""
 
 import math
 from typing import Any
 
 _Json = dict[str, Any]
 
+# Format 2 did not store these properties of its columns.
 _FAULTS = ("wer", "cer", "speaker_accuracy")
 _SMALLEST_DIFFERENCES = {
     "wer": 0.002,
@@ -18,19 +19,21 @@ _WEIGHTS = {"wer": 1.0, "similarity": 1.0, "mos": 1.0, "excess_silence": 0.0}
 
 
 def header(old: _Json) -> _Json:
+    """Return the header in format 3."""
     metrics = [_metric(metric) for metric in old["setup"]["metrics"]]
     return old | {"setup": old["setup"] | {"metrics": metrics}}
 
 
 def item(line: _Json) -> _Json:
-    """Add the reward, and mark the clips in which the speaker model found no voice.
+    """Return an item's line in format 3, which adds the reward.
 
-    Format 2 stored no evidence for those. That now means that the metric does not apply.
+    Format 2 stored None as the evidence of a clip in which the speaker model found no voice. In
+    format 3, None means that the metric does not apply, so such a clip gets "no voice".
     """
     for measurement in filter(None, [line["measurement"], line.get("human")]):
         evidence = measurement["evidence"]
         had_audio = measurement["status"] == "ok" and measurement["envelope"]
-        if had_audio and evidence.get("similarity", "not measured") is None:
+        if had_audio and "similarity" in evidence and evidence["similarity"] is None:
             evidence["similarity"] = "no voice"
     return line | {"reward": _reward(line)}
 
@@ -52,6 +55,7 @@ def _reward(line: _Json) -> float:
 
 
 def _metric(old: _Json) -> _Json:
+    """Return a metric's setup in format 3."""
     columns = old.get("columns", ())
     return old | {
         "run_info": old.get("facts", {}),
@@ -61,6 +65,7 @@ def _metric(old: _Json) -> _Json:
 
 
 def _column(old: _Json) -> _Json:
+    """Return a column in format 3, with its role, aggregate, weight and smallest difference."""
     if not (old.get("tested") or old.get("headline")):
         role = "description"
     elif old["name"] in _FAULTS:

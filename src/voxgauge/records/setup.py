@@ -1,4 +1,4 @@
-"""What a run was made with: the first line of `results.jsonl`."""
+"""The types that store how a run was made. They are in the first line of `results.jsonl`."""
 
 import math
 import re
@@ -16,7 +16,7 @@ FROM = "from."  # starts a signature field that stands for another metric, which
 # A "fault" column and a "quality" column both decide verdicts and gates. A system that is clearly
 # worse on a fault column is also ranked below the systems that are not.
 Role = Literal["fault", "quality", "description"]
-# It takes an array with one row of statistics for each clip, and returns the figure of those clips.
+# This takes an array with a row of statistics for each clip, and returns those clips' figure.
 AggregateFunction = Callable[[Any], float]
 
 _PERCENTILE = re.compile(r"p([1-9]\d?)")
@@ -42,29 +42,34 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """One figure that a metric gives. Statistics and views know nothing else about the metric."""
+    """The description of one figure that a metric gives.
+
+    The statistics and the reports work from this alone, and know nothing else about the metric.
+    """
 
     name: str  # the same under every protocol: "wer", "similarity", ...
     title: str
-    unit: str = ""  # "%" values are stored as fractions
+    unit: str = ""  # With "%", the values are stored as fractions.
     better: str | None = None  # "lower" or "higher"; None if neither is
-    limits: tuple[float | None, float | None] = (None, None)  # of its values; (0, 1) is a share
+    limits: tuple[float | None, float | None] = (None, None)  # (0, 1) marks a share.
     worst: float | None = None  # what a failed clip scores; by default the worse of the limits
-    headline: bool = False  # it is shown first, and in the leaderboard
+    headline: bool = False  # It is shown first, and in the leaderboard.
     role: Role | None = None  # by default "quality" for a headline, and else "description"
-    # "mean", "pooled" (all errors over all units), a percentile such as "p95", or a function.
+    # How the clips' values become one figure: "mean", "pooled" (all errors over all words or
+    # characters), a percentile such as "p95", or a function.
     aggregate: Aggregate = field(default="mean", compare=False)
-    counted: bool = False  # it is an error rate, and each clip has its `counts`
-    smallest_difference: float = 0.0  # a smaller gap between two systems is not reported
-    # In the estimate of the listeners' order, the points of naturalness that one unit is worth.
+    counted: bool = False  # It is an error rate, and each clip has its `counts`.
+    smallest_difference: float = 0.0  # A smaller gap between two systems decides nothing.
+    # For the leaderboard's order: how many points of naturalness one unit of this column is worth.
     # Without a weight, a system that clearly loses on this column is ranked after the others.
     weight: float | None = None
     decimals: int = 3
     about: str = ""  # what it measures, for a reader who has not seen the docs
     heading: str = ""  # what this protocol's files call it, if not `name`: "ssim", "utmos"
-    beside: str = ""  # the system's own column, if this one measures the human recordings
+    beside: str = ""  # If this column is about the human recordings, the system's same column.
 
     def __post_init__(self) -> None:
+        """Fill in the defaults that depend on other fields, and check the fields."""
         object.__setattr__(self, "heading", self.heading or self.name)
         if self.role is None:
             is_ranked = self.headline and self.better is not None
@@ -91,6 +96,7 @@ class Column:
 
     @property
     def percentile(self) -> int | None:
+        """The percentile that the figure is, such as 95, or None if it is not a percentile."""
         match = _PERCENTILE.fullmatch(self.aggregate) if isinstance(self.aggregate, str) else None
         return int(match[1]) if match else None
 
@@ -101,17 +107,18 @@ class Column:
 
     @property
     def source(self) -> str:
-        """The key of the clips' values that it is made of: "ttfa" for "ttfa_p95"."""
+        """The name of the clips' values that the figure comes from: "ttfa" for "ttfa_p95"."""
         return self.name.removesuffix(f"_p{self.percentile}")
 
     @property
     def bounds(self) -> tuple[float, float]:
+        """The `limits`, with infinity in place of None."""
         low, high = self.limits
         return -math.inf if low is None else low, math.inf if high is None else high
 
     @property
     def sign(self) -> int:
-        """The factor, 1 or -1, after which a higher value is a worse one."""
+        """1 if lower is better, and else -1. A value times this sign is higher when it is worse."""
         return 1 if self.better == "lower" else -1
 
     def at_percentile(self, percentile: int) -> "Column":
@@ -124,9 +131,11 @@ class Column:
             aggregate=f"p{percentile}",
             counted=False,
             weight=None,
+            about=f"For {percentile}% of the clips, “{self.title}” is at or below this value.",
         )
 
     def format(self, value: float | None) -> str:
+        """Return the value as reports show it, with its unit."""
         if value is None:
             return "n/a"
         if self.unit == "%":
@@ -135,6 +144,7 @@ class Column:
 
 
 def share_of_clips(name: str, title: str = "the share of clips") -> Column:
+    """Return a column for the share of clips that have some fault."""
     return Column(name, title, "%", "lower", (0, 1))
 
 
@@ -147,9 +157,11 @@ DEFECTIVE = replace(
 
 
 class ModelUsed(NamedTuple):
+    """A model that a run was measured with."""
+
     kind: str  # such as "asr", "speaker" or "mos"
-    label: str
-    name: str
+    label: str  # its short name, for columns and signatures
+    name: str  # as the user or the protocol gave it
     revision: str = ""  # empty if the measurements were made elsewhere
 
     def __str__(self) -> str:
@@ -158,26 +170,27 @@ class ModelUsed(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class MetricSetup:
-    """A metric as one run had it: enough to show and compare the run without the metric's code."""
+    """What a run stores about one metric. It is enough to show the run without the metric."""
 
     name: str
     reference: str = ""  # the manifest column whose audio each clip was compared with
     models: tuple[ModelUsed, ...] = ()
-    measured_with: dict[str, str] = field(default_factory=dict)
+    measured_with: dict[str, str] = field(default_factory=dict)  # the first part of the signature
     run_info: dict[str, Any] = field(default_factory=dict)  # the metric's `RunInfo`, as JSON
-    # `rescore` renews the rest.
-    scored_with: dict[str, str] = field(default_factory=dict)
+    # `rescore` renews the fields from here on.
+    scored_with: dict[str, str] = field(default_factory=dict)  # the second part of the signature
     columns: tuple[Column, ...] = ()
-    cells: tuple[str, ...] = ()  # keys of `values` or `details` that the CSV has besides
-    flags: dict[str, str] = field(default_factory=dict)  # each defect that it names, in words
-    scales: dict[str, dict[str, Spread]] = field(default_factory=dict)  # what other audio scores
-    replaces: tuple[str, ...] = ()  # other metrics' columns, which beside this one only describe
+    # `Metric.flags` and `Extras`, in metrics/base.py, explain these four.
+    cells: tuple[str, ...] = ()
+    flags: dict[str, str] = field(default_factory=dict)
+    scales: dict[str, dict[str, Spread]] = field(default_factory=dict)
+    replaces: tuple[str, ...] = ()
     # The results of its own aggregate functions, for the case that the metric is uninstalled.
     custom_figures: dict[str, float | None] = field(default_factory=dict)
 
     @property
     def signature(self) -> dict[str, str]:
-        """Everything that can change the metric's scores. Runs compare where this is equal."""
+        """Everything that can change the metric's scores. Compared runs must agree on it."""
         return self.measured_with | self.scored_with
 
     def __str__(self) -> str:
@@ -185,26 +198,28 @@ class MetricSetup:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
-    """What the protocol asks of the views."""
+class ReportLayout:
+    """How the protocol wants the reports of a run to be laid out."""
 
     groups: tuple[str, ...] = ()  # manifest columns to break results down by
     table: tuple[str, ...] = ()  # columns of those tables, besides other metrics' headlines
-    leading: tuple[str, ...] = ()  # the CSV starts with these, measured or not
+    leading: tuple[str, ...] = ()  # the CSV's first columns, whether measured or not
     missing: str = ""  # how the CSV spells a number that was not measured
-    published_items: int = 0
+    published_items: int = 0  # the number of items behind the published results
     published: dict[str, dict[str, float]] = field(default_factory=dict)  # by system and column
     summary: dict[str, Any] = field(default_factory=dict)  # further keys of `summary.json`
-    unmeasured: tuple[str, ...] = ()  # headings that `summary.json` has all the same
+    unmeasured: tuple[str, ...] = ()  # headings that `summary.json` has although not measured
     # The columns that are shown beside each clip, after the headlines.
     on_items: tuple[str, ...] = ("speaking_rate", "voice_drift", "loudness")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
-    name: str
+    """How a run was made: its items' source, its protocol, its metrics and its options."""
+
+    name: str  # of the system
     benchmark: str
-    protocol: dict[str, Any]  # its file's keys, which only `rescore` reads
+    protocol: dict[str, Any]  # the keys of the protocol's file, for scoring the run again
     metrics: tuple[MetricSetup, ...]
     n_items: int  # in the whole benchmark, scored or not
     source: str = ""  # the manifest's path
@@ -212,13 +227,13 @@ class Setup:
     inputs: tuple[str, ...] = ()  # other files that it was read from, such as a lexicon
     device: str = ""
     lexicon: dict[str, list[str]] = field(default_factory=dict)
-    human: bool = False
+    human: bool = False  # The human recordings were scored too.
     group_by: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()  # ids without a clip
-    missing_characters: int = 0  # in their texts
+    missing_characters: int = 0  # the length of those items' texts
     departures: tuple[str, ...] = ()  # how this differs from the protocol's own evaluation
     notes: tuple[str, ...] = ()
-    layout: Layout = Layout()
+    layout: ReportLayout = ReportLayout()
 
     @property
     def protocol_name(self) -> str:
@@ -243,10 +258,12 @@ class Setup:
 
     @property
     def flags(self) -> dict[str, str]:
+        """The description of each defect that the run's metrics can flag."""
         return {name: words for metric in self.metrics for name, words in metric.flags.items()}
 
     @property
     def scales(self) -> dict[str, dict[str, Spread]]:
+        """By column, the values that other audio gets, such as different speakers' similarity."""
         return {name: scale for metric in self.metrics for name, scale in metric.scales.items()}
 
     @property

@@ -1,4 +1,4 @@
-"""The places where a clip says less or more than its text, read from the word alignment."""
+"""Groups the errors of a word alignment into spans, where the transcript leaves the text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from itertools import groupby
 from voxgauge.alignment import Step
 from voxgauge.transcription.letters import letters
 
-_CHANCE_MATCH_LETTERS = 4  # "the" or "de" turns up anywhere, and does not end an error span
+# A short word such as "the" or "de" can match by chance, so it does not end an error span.
+_CHANCE_MATCH_LETTERS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,36 +17,46 @@ class ErrorSpan:
 
     start: int
     stop: int
-    expected: tuple[str, ...]
-    heard: tuple[str, ...]
+    expected: tuple[str, ...]  # the words of the text
+    transcribed: tuple[str, ...]  # the words of the transcript
 
     @property
     def extra_words(self) -> int:
-        return len(self.heard) - len(self.expected)
+        """How many more words the transcript has than the text. It is negative if fewer."""
+        return len(self.transcribed) - len(self.expected)
 
     @property
     def extra_letters(self) -> float:
-        return letters(self.heard) - letters(self.expected)
+        """The same difference, counted in letters."""
+        return letters(self.transcribed) - letters(self.expected)
 
 
 def find_error_spans(alignment: Sequence[Step]) -> list[ErrorSpan]:
-    spans: list[tuple[int, int]] = []
+    """Return the alignment's error spans, in order.
+
+    Two runs of errors are one span if only a chance match lies between them, and if both add words
+    or both drop words.
+    """
+    bounds: list[tuple[int, int]] = []
+    last_extra_words = 0  # of the last span in `bounds`
     start = 0
-    extra_words = 0  # of the last span
-    for matched, steps in groupby(alignment, key=lambda step: step.operation == "match"):
+    for is_match, steps in groupby(alignment, key=lambda step: step.operation == "match"):
         stop = start + len(list(steps))
-        if not matched:
-            extra = _error_span(alignment, start, stop).extra_words
-            between = _error_span(alignment, spans[-1][1] if spans else 0, start)
-            if extra_words * extra > 0 and letters(between.heard) <= _CHANCE_MATCH_LETTERS:
-                start, extra = spans.pop()[0], extra_words + between.extra_words + extra
-            spans.append((start, stop))
-            extra_words = extra
+        if not is_match:
+            extra_words = _error_span(alignment, start, stop).extra_words
+            between = _error_span(alignment, bounds[-1][1] if bounds else 0, start)
+            has_same_sign = last_extra_words * extra_words > 0
+            if has_same_sign and letters(between.transcribed) <= _CHANCE_MATCH_LETTERS:
+                start, _ = bounds.pop()
+                extra_words += last_extra_words + between.extra_words
+            bounds.append((start, stop))
+            last_extra_words = extra_words
         start = stop
-    return [_error_span(alignment, *span) for span in spans]
+    return [_error_span(alignment, start, stop) for start, stop in bounds]
 
 
 def _error_span(alignment: Sequence[Step], start: int, stop: int) -> ErrorSpan:
     steps = alignment[start:stop]
     expected = tuple(step.expected for step in steps if step.expected)
-    return ErrorSpan(start, stop, expected, tuple(step.heard for step in steps if step.heard))
+    transcribed = tuple(step.heard for step in steps if step.heard)
+    return ErrorSpan(start, stop, expected, transcribed)

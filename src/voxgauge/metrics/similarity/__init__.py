@@ -1,36 +1,51 @@
-"""Likeness to the reference voice: the cosine of speaker embeddings."""
+"""Speaker similarity: the cosine between the speaker embeddings of a clip and of its reference.
 
-from collections.abc import Iterator, Sequence
+In this package, a clip's reference is the audio that it is compared with. That is its voice prompt,
+unless the protocol compares with the human recording.
+"""
+
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Final, Literal
 
 from pydantic import Field
 
-from voxgauge.audio.types import Resampler
+from voxgauge.audio.types import Resampler, Samples
 from voxgauge.engine.probes import Request
 from voxgauge.engine.session import Ask, Take, bad_reference
 from voxgauge.errors import InputError
 from voxgauge.manifests.turns import PROMPT
 from voxgauge.metrics.base import Context, Extras, ModelMetric, Plan
 from voxgauge.metrics.quarters import LONG_SECONDS, quarter_columns
-from voxgauge.metrics.similarity.dialogue import DIALOGUE_VERSION, cut, judge
+from voxgauge.metrics.similarity.dialogue import DIALOGUE_VERSION, match_dialogue, split_turns
 from voxgauge.metrics.similarity.embedding import Embedder
-from voxgauge.metrics.similarity.stretches import by_quarter, quarters_of, strangers, windows_over
-from voxgauge.metrics.similarity.voices import ClipVoice, VoiceMatch, VoiceScale, place_voices
+from voxgauge.metrics.similarity.stretches import (
+    other_voice_stretches,
+    quarter_spans,
+    similarity_by_quarter,
+    speech_windows,
+)
+from voxgauge.metrics.similarity.voices import (
+    ClipVoice,
+    VoicedSpan,
+    VoiceMatch,
+    VoiceScale,
+    match_voices,
+)
 from voxgauge.protocols.schema import Identifier, Section
 from voxgauge.records.files import prompt_names
 from voxgauge.records.scores import ItemInfo, Scores, Word
 from voxgauge.records.setup import Column
 from voxgauge.text import markup_of
 
-_SCALE = {"different_speakers": "Different speakers", "same_speaker": "Same speaker"}
+_SCALE_TITLES = {"different_speakers": "Different speakers", "same_speaker": "Same speaker"}
 _VOICE_DRIFT = Column(
     "voice_drift",
     "Voice drift",
     limits=(0, None),
     about=(
-        "How much the voice changes within a long clip: the similarity of its most similar part "
-        "minus that of its least similar part."
+        f"How much the voice changes within a clip of {LONG_SECONDS} s or more: the similarity "
+        "of its most similar part minus that of its least similar part. At 0, it does not change."
     ),
 )
 _SPEAKER_ACCURACY = Column(
@@ -49,14 +64,21 @@ _NO_VOICE: Final = "no voice"  # the evidence for a clip in which the speaker mo
 
 @dataclass
 class SimilarityInfo:
+    """What the metric notes about the whole run."""
+
     voice_scale: VoiceScale | None = None
-    dialogue: bool = False  # some item is one
-    long: bool = False  # some clip is long enough to have quarters
-    prompt_names: dict[str, str] = field(default_factory=dict)  # for remarks, by digest
+    dialogue: bool = False  # Some item is a dialogue.
+    long: bool = False  # Some clip is long enough to have quarters.
+    # What remarks call the voices that have no `voice_id`, by the digest of the voice prompt.
+    prompt_names: dict[str, str] = field(default_factory=dict)
 
 
 class Similarity(ModelMetric):
-    kind, option, rank = "speaker", "speaker", 20
+    """How much each clip sounds like its reference: as a whole, over time, and in each turn."""
+
+    kind = "speaker"
+    option = "speaker"
+    rank = 20
     Evidence, RunInfo = VoiceMatch | Literal["no voice"], SimilarityInfo
     run_info: SimilarityInfo
 
@@ -73,9 +95,11 @@ class Similarity(ModelMetric):
 
     @property
     def uses(self) -> tuple[str, ...]:  # type: ignore[override]
+        """A dialogue is split into turns by the times of the words in its transcript."""
         return ("wer",) if self.run_info.dialogue else ()
 
     def columns(self) -> list[Column]:
+        reference = "human recording" if self.reference == "gt_audio" else "voice prompt"
         similarity = Column(
             "similarity",
             self.settings.title,
@@ -86,35 +110,40 @@ class Similarity(ModelMetric):
             smallest_difference=0.003,
             weight=1.0,
             heading=self.settings.column,
-            about="How like the voice prompt it sounds. Each speaker model has its own range.",
+            about=(
+                f"How much the voice sounds like that of the {reference}, by a speaker model. "
+                "The highest value is 1, and each model has its own usual range."
+            ),
         )
         columns = [similarity, _VOICE_DRIFT]
         if self.run_info.long:
             columns += quarter_columns(similarity)
         if self.run_info.dialogue:
             columns.append(_SPEAKER_ACCURACY)
-        if (scale := self.run_info.voice_scale) and scale.n_voices > 1:
+        scale = self.run_info.voice_scale
+        if scale and scale.n_voices > 1:
             title = f"Intended voice first of {scale.n_voices}"
             about = (
-                "The share of clips that sound more like their own voice prompt than like any of "
-                f"the run's other {scale.n_voices - 1} voices."
+                f"The run has {scale.n_voices} voices. This is the share of clips that sound more "
+                f"like their own {reference} than like any other of those voices."
             )
             columns.append(Column("voice_ranked_first", title, "%", None, (0, 1), 0.0, about=about))
         return columns
 
     def extras(self) -> Extras:
         scale = self.run_info.voice_scale
-        spreads = {key: spread for key in _SCALE if (spread := getattr(scale, key, None))}
+        spreads = {key: getattr(scale, key) for key in _SCALE_TITLES if getattr(scale, key, None)}
         in_summary = None
         if scale:
             in_summary = asdict(scale) | {key: spread._asdict() for key, spread in spreads.items()}
         summary = {
             "speaker_model": self.models[0].name if self.models else None,
             "voice_scale": in_summary,
-            "voice_ranked_first": None,  # unless the run has that column
+            "voice_ranked_first": None,  # The column's figure replaces this, if the run has it.
         }
-        titled = {_SCALE[key]: spread for key, spread in spreads.items()}
-        return Extras(["voice_rank"], summary, {"similarity": titled} if titled else {})
+        by_title = {_SCALE_TITLES[key]: spread for key, spread in spreads.items()}
+        scales = {"similarity": by_title} if by_title else {}
+        return Extras(cells=["voice_rank"], summary=summary, scales=scales)
 
     def measuring_signature(self) -> dict[str, str]:
         fields: dict[str, str] = {"resampler": self.probes[0].resampler}
@@ -129,106 +158,162 @@ class Similarity(ModelMetric):
         self.run_info.dialogue = has_turns and self.reference == "ref_audio"
 
     def measure(self, takes: Sequence[Take], ask: Ask) -> list[VoiceMatch | str]:
-        (probe,) = self.probes
-        clips = [take.clips[self.reference] for take in takes] + [take.clip for take in takes]
-        found = ask(probe, map(Request, clips))
-        references, voices = {}, []
-        for take, reference, rows in zip(takes, found, found[len(takes) :], strict=False):
-            if reference is None:
-                raise bad_reference(take, self.reference, "no speech in it")
-            digest = take.clips[self.reference].digest
-            references[digest] = reference[0, 2:]
-            whole, parts = (None, []) if rows is None else (rows[0, 2:], rows[1:])
-            windows = [(row[2:], float(row[0]), float(row[1])) for row in parts]
-            voices.append(ClipVoice(whole, windows, digest, take.item.voice_id or digest))
-        threshold = probe.model.spec.other_voice_below if probe.model else None
-        matches, self.run_info.voice_scale = place_voices(voices, references, threshold)
-        named = prompt_names({t.item.id: t.clips[self.reference].file for t in takes})
-        nearer = {match.nearest_other for match in matches if match and (match.rank or 1) > 1}
-        if shown := sorted(nearer & named.keys()):
-            self.run_info.prompt_names = {digest: named[digest] for digest in shown}
-        long = [
-            at
-            for at, take in enumerate(takes)
-            if take.sound.duration >= LONG_SECONDS and matches[at] and not self._is_dialogue(take)
-        ]
-        requests = (
-            Request(takes[at].clip, parts=parts(takes[at].sound))
-            for at in long
-            for parts in (quarters_of, windows_over)
-        )
-        answers = ask(probe, requests)
-        for at, quarters, windows in zip(long, answers[::2], answers[1::2], strict=True):
-            if (whole := matches[at]) and quarters is not None and windows is not None:
-                own, self.run_info.long = references[voices[at].reference], True
-                # A text with speaker tags and one prompt holds other voices by design.
-                tags = markup_of(takes[at].item.text, takes[at].item.lang)
-                has_speakers = len({tag.written for tag in tags if tag.kind == "speaker"}) > 1
-                others = () if has_speakers else tuple(strangers(windows, own))
-                quarters = by_quarter(quarters, own, takes[at].sound)
-                matches[at] = replace(whole, quarters=quarters, strangers=others)
-        dialogues = [at for at, take in enumerate(takes) if self._is_dialogue(take)]
-        for at, judged in zip(
-            dialogues, self._hear_turns([takes[at] for at in dialogues], ask), strict=True
-        ):
-            matches[at] = judged
+        matches, references = self._match_whole_clips(takes, ask)
+        self._name_nearer_voices(takes, matches)
+        self._add_long_clip_results(takes, matches, references, ask)
+        dialogues = [index for index, take in enumerate(takes) if self._is_dialogue(take)]
+        dialogue_matches = self._match_dialogues([takes[index] for index in dialogues], ask)
+        for index, match in zip(dialogues, dialogue_matches, strict=True):
+            matches[index] = match
         return [match or _NO_VOICE for match in matches]
+
+    def _match_whole_clips(
+        self, takes: Sequence[Take], ask: Ask
+    ) -> tuple[list[VoiceMatch | None], dict[str, Samples]]:
+        """Return each clip's match, and each reference's embedding by its digest.
+
+        This also sets the run's voice scale.
+        """
+        clips = [take.clips[self.reference] for take in takes] + [take.clip for take in takes]
+        answers = ask(self.probes[0], map(Request, clips))
+        of_references, of_clips = answers[: len(takes)], answers[len(takes) :]
+        references, voices = {}, []
+        for take, reference_rows, rows in zip(takes, of_references, of_clips, strict=True):
+            digest = take.clips[self.reference].digest
+            references[digest] = _reference_embedding(take, self.reference, reference_rows)
+            voice = take.item.voice_id or digest
+            if rows is None:
+                voices.append(ClipVoice(None, [], digest, voice))
+            else:
+                whole, *windows = map(VoicedSpan.of_row, rows)
+                voices.append(ClipVoice(whole.embedding, windows, digest, voice))
+        matches, self.run_info.voice_scale = match_voices(voices, references, self._threshold)
+        return matches, references
+
+    def _name_nearer_voices(
+        self, takes: Sequence[Take], matches: Sequence[VoiceMatch | None]
+    ) -> None:
+        """Store a name for each unnamed voice that is nearer to some clip than its own voice is."""
+        names = prompt_names({take.item.id: take.clips[self.reference].file for take in takes})
+        nearer = {match.nearest_other for match in matches if match and (match.rank or 1) > 1}
+        if digests := sorted(nearer & names.keys()):
+            self.run_info.prompt_names = {digest: names[digest] for digest in digests}
+
+    def _add_long_clip_results(
+        self,
+        takes: Sequence[Take],
+        matches: list[VoiceMatch | None],
+        references: dict[str, Samples],
+        ask: Ask,
+    ) -> None:
+        """Add to the match of each long clip its quarters, and its stretches in another voice."""
+        long_clips = []
+        requests = []
+        for index, (take, match) in enumerate(zip(takes, matches, strict=True)):
+            if match and take.sound.duration >= LONG_SECONDS and not self._is_dialogue(take):
+                long_clips.append((index, take, match))
+                requests.append(Request(take.clip, parts=quarter_spans(take.sound)))
+                requests.append(Request(take.clip, parts=speech_windows(take.sound)))
+        answers = iter(ask(self.probes[0], requests))
+        for index, take, match in long_clips:
+            quarter_rows, window_rows = next(answers), next(answers)
+            if quarter_rows is None or window_rows is None:
+                continue
+            self.run_info.long = True
+            reference = references[take.clips[self.reference].digest]
+            quarters = similarity_by_quarter(quarter_rows, reference, take.sound)
+            # A text that has several speakers is meant to have other voices than its one prompt.
+            strangers = []
+            if not _has_several_speakers(take):
+                strangers = list(other_voice_stretches(window_rows, reference))
+            matches[index] = replace(match, quarters=quarters, strangers=tuple(strangers))
 
     def _is_dialogue(self, take: Take) -> bool:
         return bool(take.item.turns and self.run_info.dialogue)
 
-    def _hear_turns(self, takes: Sequence[Take], ask: Ask) -> Iterator[VoiceMatch | None]:
+    def _match_dialogues(self, takes: Sequence[Take], ask: Ask) -> list[VoiceMatch | None]:
+        """Return each dialogue's match, from comparing every turn with its speaker's prompt."""
         (probe,) = self.probes
-        columns = [(take, column) for take in takes for column in take.item.prompts]
-        answers = iter(ask(probe, (Request(take.clips[column]) for take, column in columns)))
-        pieces = [cut(take.item.turns, _timed_words(take), take.item.lang) for take in takes]
+        prompt_clips = [take.clips[column] for take in takes for column in take.item.prompts]
+        prompt_answers = iter(ask(probe, map(Request, prompt_clips)))
+        all_parts = [split_turns(t.item.turns, _timed_words(t), t.item.lang) for t in takes]
         requests = (
-            Request(take.clip, parts=tuple(piece.span for piece in own)) if own else None
-            for take, own in zip(takes, pieces, strict=True)
+            Request(take.clip, parts=tuple(part.span for part in parts)) if parts else None
+            for take, parts in zip(takes, all_parts, strict=True)
         )
-        for take, own, rows in zip(takes, pieces, ask(probe, requests), strict=True):
+        matches: list[VoiceMatch | None] = []
+        for take, parts, rows in zip(takes, all_parts, ask(probe, requests), strict=True):
             prompts = {}
-            for column, found in zip(take.item.prompts, answers, strict=False):
-                if found is None:
-                    raise bad_reference(take, column, "no speech in it")
-                prompts[column.removeprefix(PROMPT)] = found[0, 2:]
+            for column in take.item.prompts:
+                speaker = column.removeprefix(PROMPT)
+                prompts[speaker] = _reference_embedding(take, column, next(prompt_answers))
             if rows is None:
-                yield None
+                matches.append(None)
             else:
-                limit = probe.model.spec.other_voice_below if probe.model else None
-                yield judge(take.item.turns, own, rows, prompts, take.sound, limit)
+                turns, sound = take.item.turns, take.sound
+                matches.append(match_dialogue(turns, parts, rows, prompts, sound, self._threshold))
+        return matches
+
+    @property
+    def _threshold(self) -> float | None:
+        """The similarity under which the speaker model takes a voice for another person's."""
+        model = self.probes[0].model
+        return model.spec.other_voice_below if model else None
 
     def score(self, item: ItemInfo, evidence: VoiceMatch | str, context: Context) -> Scores:
-        if not isinstance(evidence, VoiceMatch):
+        if not isinstance(evidence, VoiceMatch):  # The speaker model found no voice in the clip.
             return Scores(values={column.name: column.worst for column in self.columns()})
-        windows, rank = [window.value for window in evidence.windows], evidence.rank
-        values = {
-            "similarity": evidence.similarity,
-            "voice_drift": max(windows) - min(windows) if len(windows) > 1 else None,
-        }
-        values |= {f"similarity_q{n}": one for n, one in enumerate(evidence.quarters, 1)}
+        values: dict[str, float | None] = {"similarity": evidence.similarity, "voice_drift": None}
+        stretches = {}
+        if len(evidence.windows) > 1:
+            stretches["similarity"] = evidence.windows
+            if evidence.speaker_accuracy is None:  # In a dialogue, the voice is meant to change.
+                similarities = [window.value for window in evidence.windows]
+                values["voice_drift"] = max(similarities) - min(similarities)
+        for number, similarity in enumerate(evidence.quarters, 1):
+            values[f"similarity_q{number}"] = similarity
         if evidence.speaker_accuracy is not None:
-            values |= {"speaker_accuracy": evidence.speaker_accuracy, "voice_drift": None}
-        names, other = self.run_info.prompt_names, evidence.nearest_other
-        nearer = f"sounds more like {names.get(other, other)}: the intended voice ranks {rank}"
-        return Scores(
-            values=values | ({"voice_ranked_first": float(rank == 1)} if rank else {}),
-            stretches={"similarity": evidence.windows} if len(windows) > 1 else {},
-            details={"voice_rank": rank} if rank else {},
-            remarks=(nearer,) if (rank or 1) > 1 else (),
-        )
+            values["speaker_accuracy"] = evidence.speaker_accuracy
+        if evidence.rank is None:
+            return Scores(values=values, stretches=stretches)
+
+        values["voice_ranked_first"] = float(evidence.rank == 1)
+        remarks = []
+        if evidence.rank > 1:
+            other = self.run_info.prompt_names.get(evidence.nearest_other, evidence.nearest_other)
+            remarks.append(f"sounds more like {other}: the intended voice ranks {evidence.rank}")
+        details: dict[str, str | int] = {"voice_rank": evidence.rank}
+        return Scores(values=values, stretches=stretches, details=details, remarks=tuple(remarks))
+
+
+def _reference_embedding(take: Take, column: str, rows: Samples | None) -> Samples:
+    """Return the embedding of a whole reference. Raise InputError if it holds no voice."""
+    if rows is None:
+        raise bad_reference(take, column, "no speech in it")
+    return VoicedSpan.of_row(rows[0]).embedding
+
+
+def _has_several_speakers(take: Take) -> bool:
+    tags = markup_of(take.item.text, take.item.lang)
+    return len({tag.written for tag in tags if tag.kind == "speaker"}) > 1
 
 
 def _timed_words(take: Take) -> Sequence[Word]:
-    details = take.evidence["wer"].details.values() if "wer" in take.evidence else ()
-    words = next((hearing.words for hearing in details if hearing.words), ())
-    was_heard = details and not any(take.evidence["wer"].transcripts.values())
-    if not (words or was_heard or take.sound.status != "ok"):
-        raise InputError(
-            f"{take.item.origin or take.item.id}: a dialogue is cut by its words' times. "
-            "Measure wer too, with a Whisper or CTC recogniser, or leave similarity out."
-        )
-    return words
+    """Return a dialogue's words with their times. There are none if nothing was said in it."""
+    if wer := take.evidence.get("wer"):
+        for transcription in wer.details.values():
+            if transcription.words:
+                words: Sequence[Word] = transcription.words
+                return words
+        if wer.details and not any(wer.transcripts.values()):
+            return ()
+    if take.sound.status != "ok":
+        return ()
+    raise InputError(
+        f"{take.item.origin or take.item.id}: this item is a dialogue, and similarity needs the "
+        "times of its words to find the turns. "
+        "Measure wer too, with a Whisper or CTC recogniser, or leave similarity out."
+    )
 
 
 METRIC = Similarity

@@ -22,7 +22,7 @@ with demo.MANIFEST.open(encoding="utf-8") as file:
 
 
 def said(*parts):
-    """The demo's clips by id, and pauses in seconds."""
+    """Join audio from parts, each of which is the id of a demo clip or a pause in seconds."""
 
     def samples(part):
         if not isinstance(part, str):
@@ -56,7 +56,7 @@ def test_numbers_are_scored_as_said_and_the_transcript_stays_plain():
 
 
 @pytest.mark.parametrize("protocol", ["quick", "seed-tts"])
-def test_a_stutter_that_whisper_tidies_away_is_heard(protocol):
+def test_a_stutter_that_whisper_leaves_out_is_found(protocol):
     clip, text = Path(__file__).with_name("stutter.flac"), "They went to the market after lunch."
     texts = (text, text.replace("to the", "to the to the"))
     unasked, asked = score([{"text": t, "audio": clip} for t in texts], protocol=protocol)
@@ -83,7 +83,7 @@ def test_speech_that_whisper_leaves_out_is_found(protocol):
     rows = [{"text": text, "audio": said("coffee", 0.2, "coffee", 0.2, "coffee")}]
     (item,) = score(rows, asr="openai/whisper-base", protocol=protocol)
     written = voxgauge.wer(text, item.measurement.transcripts["whisper_base"], "en")
-    assert written < 2  # or the case shows nothing
+    assert written < 2  # Otherwise this case would test nothing.
     assert item.wer == pytest.approx(2 if protocol == "quick" else written, abs=0.25)
     assert item.flags == ("repeated",)
     assert sum(d.end - d.start for d in item.defects) == pytest.approx(2 * length, abs=1)
@@ -120,7 +120,7 @@ def test_a_third_person_in_a_dialogue_is_a_wrong_voice(calibrated, monkeypatch):
     assert 0.6 < item.values["speaker_accuracy"] < 0.85
 
 
-def test_a_dialogues_turns_are_held_against_their_own_prompts():
+def test_a_dialogues_turns_are_compared_with_their_own_prompts():
     one, two = by("john"), by("linda")
     turns = [one[0], two[0], one[1], two[1]]
     text = " ".join(f"[S{at % 2 + 1}] {ROWS[name]['text']}" for at, name in enumerate(turns))
@@ -177,8 +177,8 @@ def test_a_misread_price_is_no_repetition():
 
 def test_words_whose_times_leave_all_the_speech_uncovered_are_kept():
     samples, first = said("coffee")[0].astype(np.float32), Transcription("you")
-    listening = gaps.fill(samples, first, [slice(0, len(samples))])
+    requests = gaps.fill(samples, first, [slice(0, len(samples))])
 
     with pytest.raises(StopIteration) as finished:
-        next(listening)
+        next(requests)
     assert finished.value.value is first
