@@ -6,6 +6,7 @@ Each folder in `frozen` is named after its format, and holds a run with the over
 
 import json
 import shutil
+import statistics
 from importlib.resources import files
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from pydantic import TypeAdapter
 
 import voxgauge
 from voxgauge.gate import Gate
-from voxgauge.records.results import FORMAT_VERSION, RunHeader
+from voxgauge.records.results import FORMAT_VERSION, RunHeader, stored_header
 from voxgauge.records.scores import ItemScore
 from voxgauge.report.summary_json import summary_json
 
@@ -85,3 +86,20 @@ def test_rescore_is_named_where_it_lets_old_and_new_runs_compare(tmp_path):
     baseline = voxgauge.load_run(FROZEN / "1_imported")
     with pytest.raises(voxgauge.InputError, match="voxgauge rescore RUN RUN"):
         Gate.of(baseline=baseline).check(voxgauge.rescore(tmp_path))
+
+
+def test_every_format_has_a_frozen_run():
+    headers = (stored_header(FROZEN / name) for name in RUNS)
+    assert {header["format_version"] for header in headers} == set(range(1, FORMAT_VERSION + 1))
+
+
+def test_a_run_of_format_3_keeps_what_that_format_added():
+    run = voxgauge.load_run(FROZEN / "3_with_a_dialogue")
+    assert [score.reward for score in run.items] == pytest.approx(
+        [0.151, 0.099, 0, 0.594], abs=1e-3
+    )
+    assert [turn.speaker for turn in run.items[3].item.turns] == ["S1", "S2"]
+    assert run.value("wait_p50") == 0.3
+    # This figure of the whole set comes from a plug-in that is not installed.
+    durations = [score.measurement.duration for score in run.items if score.status == "ok"]
+    assert run.value("duration_spread") == pytest.approx(statistics.pstdev(durations))
