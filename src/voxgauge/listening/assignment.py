@@ -1,4 +1,4 @@
-"""Which trials a new listener gets: a balanced, random subset, with practice and checks."""
+"""Chooses a new listener's trials: a balanced, random subset, with practice and checks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,7 +34,7 @@ class Assigner:
                 self._by_item[stimulus.item].append(stimulus)
 
     def plan(self, usage: Usage) -> list[Trial]:
-        """Return one listener's trials. What other listeners have least often is chosen first."""
+        """Return one listener's trials. Those that other listeners got least often are chosen."""
         ratings = self._pairs(usage) if self._kind == "cmos" else self._whole_items(usage)
         self._random.shuffle(ratings)
         return [*self._practice(ratings), *self._with_checks(ratings)]
@@ -47,7 +47,10 @@ class Assigner:
         )
 
     def _whole_items(self, usage: Usage) -> list[Trial]:
-        """Give every system's clip of some items, so that strictness affects all systems alike."""
+        """Return trials with every system's clip of some items, until the listener's time is used.
+
+        A strict listener then affects all systems alike.
+        """
         blocks = []
         for item, clips in self._by_item.items():
             reference = self._references[item].number if item in self._references else None
@@ -65,7 +68,10 @@ class Assigner:
         return chosen
 
     def _pairs(self, usage: Usage) -> list[Trial]:
-        """Give each pair of systems equally often, and in each order half of the time."""
+        """Return trials that each compare two clips of one item, to fill the listener's time.
+
+        Each pair of systems comes equally often, and in each order half of the time.
+        """
         unheard: dict[tuple[System, System], list[Trial]] = defaultdict(list)
         for clips in self._by_item.values():
             for one, other in combinations(sorted(clips, key=_system), 2):
@@ -75,14 +81,16 @@ class Assigner:
         def times_used(trial: Trial) -> int:
             return usage.get(_key(trial), 0) + usage.get(_key(_reversed(trial)), 0)
 
-        pools = list(unheard.values())
+        pools = list(unheard.values())  # Each pool has the trials of one pair of systems.
         self._random.shuffle(pools)
         pools.sort(key=lambda pool: sum(map(times_used, pool)) / len(pool))
         for pool in pools:
             self._random.shuffle(pool)
 
         chosen: list[Trial] = []
-        spent, items_heard, orders_heard = 0.0, Counter[str](), Counter[tuple[System, ...]]()
+        spent = 0.0
+        items_heard = Counter[str]()
+        orders_heard = Counter[tuple[System, ...]]()
         while any(pools):
             for pool in filter(None, pools):
                 trial = min(pool, key=lambda t: (times_used(t), items_heard[self._item(t)]))
@@ -112,13 +120,15 @@ class Assigner:
         checks = self._checks(n_checks) if self._damaged else []
         if not checks:
             yield from ratings
-        for at, check in enumerate(checks):
-            start, end = (edge * len(ratings) // n_checks for edge in (at, at + 1))
+        for index, check in enumerate(checks):
+            start = index * len(ratings) // n_checks
+            end = (index + 1) * len(ratings) // n_checks
             stretch = list(ratings[start:end])
             stretch.insert(self._random.randint(0, len(stretch)), check)
             yield from stretch
 
     def _checks(self, count: int) -> list[Trial]:
+        """Return this many attention checks, made from the damaged copies, in random order."""
         forms = cycle(KINDS[self._kind].checks)
         copies = cycle(self._random.sample(self._damaged, len(self._damaged)))
         checks = []
@@ -143,9 +153,11 @@ def _system(stimulus: Stimulus) -> System:
 
 
 def _key(trial: Trial) -> tuple[int | None, int]:
+    """Return the trial's key in `Usage`."""
     return trial.first, trial.clip
 
 
 def _reversed(trial: Trial) -> Trial:
+    """Return the trial with its two clips in the other order."""
     assert trial.first is not None
     return trial._replace(first=trial.clip, clip=trial.first)

@@ -95,6 +95,7 @@ def _check_is_the_same(
     kind: KindName | None,
     max_items: int | None,
 ) -> None:
+    """Raise InputError if the folder's test differs from the one that the user now asks for."""
     if kind not in (None, settings.kind):
         difference = f"it is a {settings.kind} test"
     elif runs and _digest_of(runs) != settings.runs_digest:
@@ -146,6 +147,7 @@ def _levels(chosen: ChosenClips) -> dict[str, sound.Level]:
 
 
 def _notes_on_clips(chosen: ChosenClips, levels: dict[str, sound.Level]) -> Iterator[str]:
+    """Yield a note on the clips that are replaced by silence, and one on those that are cut."""
     failed = Counter(c.system for clips in chosen.by_item.values() for c in clips if c.has_failed)
     if failed:
         counts = [f"{counted(n, 'clip')} of {name}" for name, n in sorted(failed.items())]
@@ -177,6 +179,7 @@ def _write(
 def _write_clips(
     folder: Path, chosen: ChosenClips, kind: KindName, playback: sound.Playback
 ) -> list[Stimulus]:
+    """Write each clip as a WAV file, with damaged copies for the checks, and return their rows."""
     stimuli: list[Stimulus] = []
 
     def add(item: str, clip: ChosenClip, samples: Samples, original: int | None = None) -> int:
@@ -206,7 +209,10 @@ def _write_clips(
 
 
 def _clip_for_a_check(clips: Sequence[ChosenClip], kind: KindName) -> ChosenClip | None:
-    """Choose the clip of an item to damage. A recording is surest to sound better than its copy."""
+    """Return the clip of an item that a check may use, or None if all have failed.
+
+    A recording is preferred, because it is surest to sound better than its damaged copy.
+    """
     role = "reference" if kind == "similarity" else "human"
     recordings = [clip for clip in clips if clip.role == role]
     candidates = recordings or [clip for clip in clips if not clip.has_failed]

@@ -19,6 +19,8 @@ WORDING = "wording.toml"
 
 
 class ListeningSettings(BaseModel, frozen=True):
+    """The content of `test.json`."""
+
     format_version: int = FORMAT_VERSION
     voxgauge: str  # the release that built the test
     kind: KindName
@@ -43,6 +45,7 @@ def clip_path(folder: Path, number: int) -> Path:
 
 
 def read_settings(folder: Path) -> ListeningSettings:
+    """Return the test's settings. Raise InputError if the file is damaged or too new."""
     path = folder / SETTINGS
     try:
         stored = json.loads(path.read_bytes())
@@ -64,7 +67,11 @@ def write_settings(folder: Path, settings: ListeningSettings) -> None:
 
 
 def check_version(version: int, path: Path) -> None:
+    """Raise InputError unless this release can read a file with this format version."""
     if version > FORMAT_VERSION:
-        raise InputError(f"{path} was written by a newer voxgauge (format {version}). Upgrade.")
+        raise InputError(
+            f"{path} was written by a newer voxgauge (format {version}). "
+            "Upgrade voxgauge to open it."
+        )
     if version < 1:
         raise InputError(f"{path} is damaged, or is not a listening test's file.")

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 KindName = Literal["mos", "similarity", "cmos"]
 Version = Literal["intact", "damaged"]
 
-_SHARE_OF_CHECKS_TO_FAIL = 0.25  # A listener may fail this share, since anyone can slip.
+_SHARE_OF_CHECKS_TO_FAIL = 0.25  # A listener may fail this share, as anyone makes mistakes.
 _FEWEST_ANSWERS_ALIKE = 10
 DROPPING_RULE = (
     "A listener is dropped for failing more than a quarter of the attention checks, "
@@ -23,6 +23,8 @@ class Check(NamedTuple):
 
 
 class Kind(NamedTuple):
+    """A kind of test: the two ends of its scale, and the forms of its attention checks."""
+
     title: str  # of the column in a comparison
     lowest: int
     highest: int
@@ -55,7 +57,10 @@ KINDS: dict[KindName, Kind] = {
 
 
 def reason_to_drop(answers: Sequence[int], checks_passed: Sequence[bool]) -> str | None:
-    """Apply `DROPPING_RULE` to all of a listener's answers, with those to checks among them."""
+    """Return why `DROPPING_RULE` drops a listener, or None if it does not.
+
+    `answers` are all of the listener's answers, including those to the checks.
+    """
     n_failed = sum(not is_passed for is_passed in checks_passed)
     if n_failed > _SHARE_OF_CHECKS_TO_FAIL * len(checks_passed):
         return f"failed {n_failed} of {len(checks_passed)} attention checks"

@@ -1,4 +1,4 @@
-"""Which clips of the runs go into a test."""
+"""Chooses the clips of the runs that go into a test."""
 
 from collections.abc import Sequence
 from random import Random
@@ -15,6 +15,8 @@ from voxgauge.wording import counted
 
 
 class ChosenClip(NamedTuple):
+    """A system's clip, a human recording or a voice prompt that listeners will hear."""
+
     role: ClipRole
     system: str
     item: ItemInfo
@@ -23,6 +25,8 @@ class ChosenClip(NamedTuple):
 
 
 class ChosenClips(NamedTuple):
+    """All the clips of a test by the id of their item, with notes on what was left out."""
+
     systems: tuple[str, ...]
     by_item: dict[str, list[ChosenClip]]
     notes: list[str]
@@ -48,7 +52,7 @@ def choose_clips(
         for item, by_system in zip(paired.items, takes, strict=True)
     }
     usable = [item for item in paired.items if _is_usable(by_item[item.id], kind)]
-    need = "a reference recording" if kind == "similarity" else "a human recording"
+    need = "a voice prompt" if kind == "similarity" else "a human recording"
     if not usable and kind == "similarity":
         raise InputError(
             "A similarity test needs the voice to compare with. "
@@ -82,11 +86,15 @@ def _clips_of(
         clips.append(ChosenClip("system", name, score.item, file, has_failed))
 
     def recording(column: str) -> AudioFile | None:
+        """Return the first file that any run has for the item in this manifest column."""
         files = (score.item.file(column) for name in sorted(takes) for score in takes[name])
         return next((file for file in files if file.path), None)
 
-    human, reference = recording("gt_audio"), None
-    if kind == "similarity" and (reference := recording("ref_audio") or human):
+    human = recording("gt_audio")
+    reference = None  # the voice that listeners compare each clip with
+    if kind == "similarity":
+        reference = recording("ref_audio") or human
+    if reference:
         clips.append(ChosenClip("reference", "", item, reference))
     if with_human and human and not (reference and _is_same_audio(human, reference)):
         clips.append(ChosenClip("human", "", item, human))
@@ -94,12 +102,14 @@ def _clips_of(
 
 
 def _is_usable(clips: Sequence[ChosenClip], kind: KindName) -> bool:
+    """Return whether an item has the clips that this kind of test needs."""
     if kind == "similarity":
         return any(clip.role == "reference" for clip in clips)
     return kind == "mos" or len(clips) > 1
 
 
 def _is_the_recording(score: ItemScore) -> bool:
+    """Return whether the scored clip is the item's human recording itself."""
     return _is_same_audio(score.item.file("audio"), score.item.file("gt_audio"))
 
 

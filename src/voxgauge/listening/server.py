@@ -51,11 +51,13 @@ _LOG = logging.getLogger("voxgauge")
 
 
 def create_app(test: ListeningTest) -> Flask:
+    """Return the web application that serves the test's page and audio, and takes the answers."""
     app = Flask(__name__, static_folder=None, template_folder="page")
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     limiter = FixedWindowRateLimiter(MemoryStorage())
 
     def limit(rate: RateLimitItem, key: str) -> None:
+        """Refuse the request if too many with this key have come."""
         if not limiter.hit(rate, key):
             abort(429)
 
@@ -72,6 +74,7 @@ def create_app(test: ListeningTest) -> Flask:
 
     @app.url_value_preprocessor
     def check_secret(_: str | None, values: dict[str, Any] | None) -> None:
+        """Refuse any request whose address does not start with the test's secret."""
         secret = (values or {}).pop("secret", "")
         if not hmac.compare_digest(secret.encode(), test.settings.secret.encode()):
             abort(404)
@@ -114,6 +117,7 @@ def create_app(test: ListeningTest) -> Flask:
 
     @app.get("/<secret>/<token>/<int:position>/<int:slot>")
     def audio(token: str, position: int, slot: int) -> Response:
+        """Send one clip of the listener's current trial. `slot` is its place in the trial."""
         trial = current_trial(trials_of(token))
         if trial is None or trial.position != position or slot >= len(trial.clips):
             abort(404)
@@ -122,6 +126,7 @@ def create_app(test: ListeningTest) -> Flask:
 
     @app.post("/<secret>/<token>/<int:position>")
     def answer(token: str, position: int) -> ResponseReturnValue:
+        """Store the answer to a trial, if its clips had time to play, and send the next state."""
         trials, value = trials_of(token), _json_body().get("answer")
         if position >= len(trials) or type(value) is not int or value not in test.kind.points:
             abort(400)
@@ -161,20 +166,27 @@ def _json_body() -> dict[str, Any]:
 
 
 def _is_valid_id(listener_id: str) -> bool:
-    """Braces mean a placeholder that the platform did not fill, which many people would share."""
+    """Return whether a listener's id is acceptable.
+
+    One with a brace is a placeholder that the platform did not fill, so many people would share it.
+    """
     is_text = 0 < len(listener_id) <= MAX_ID_LENGTH and listener_id.isprintable()
     return is_text and "{" not in listener_id
 
 
 def open_socket(host: str, port: int | None, last_port: int) -> socket.socket:
-    """Listen on the port that the user asks for, where 0 is any free one.
+    """Return a socket that listens on the port that the user asks for, where 0 is any free one.
 
     The links of a test that was served before hold its `last_port`, so that one is preferred.
     """
-    if port is None:
-        ports = [last_port] if last_port else [USUAL_PORT, 0]
+    if port:
+        ports = [port]
+    elif port == 0:
+        ports = [last_port, 0]
+    elif last_port:
+        ports = [last_port]
     else:
-        ports = [port] if port else [last_port, 0]
+        ports = [USUAL_PORT, 0]
     *preferred, chosen = ports
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     for first_choice in preferred:

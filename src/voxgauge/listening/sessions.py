@@ -93,9 +93,11 @@ class ListeningTest:
         return 0.0 if elapsed < 0 else max(_CLOCK_TOLERANCE * length - elapsed, 0.0)
 
     def answer(self, token: str, trial: Trial, answer: int) -> None:
+        """Store a listener's answer to a trial."""
         self.store.save_answer(token, trial.position, answer, self._clock())
         self._times_sent.pop((token, trial.position), None)
 
 
 def current_trial(trials: list[Trial]) -> Trial | None:
+    """Return the first trial without an answer, or None if the listener has finished."""
     return next((trial for trial in trials if trial.answer is None), None)

@@ -23,6 +23,8 @@ _VOICE_SHIFT = 1.7  # of pitch, formants and speed together
 
 
 class Level(NamedTuple):
+    """The sample rate, the length and the levels of one audio file."""
+
     rate: int
     seconds: float  # before any cut
     loudness: float | None  # LUFS; None for digital silence
@@ -37,6 +39,7 @@ class Playback(NamedTuple):
 
 
 def measure(path: Path) -> Level:
+    """Return the file's rate and length, and the levels of the part that listeners will hear."""
     whole = decode(path)
     played = _cut(whole)
     peak = 20 * np.log10(max(float(np.abs(played.samples).max()), 1e-9))
@@ -44,7 +47,7 @@ def measure(path: Path) -> Level:
 
 
 def common_playback(levels: Sequence[Level]) -> Playback:
-    """Return a rate that takes no band from any clip, and a loudness at which none is clipped."""
+    """Return a rate that keeps every clip's high frequencies, and a loudness that clips no peak."""
     highest_rate = max(level.rate for level in levels)
     rate = next((rate for rate in _RATES if rate >= highest_rate), _RATES[-1])
     limits = [one.loudness - one.peak - _HEADROOM for one in levels if one.loudness is not None]
@@ -52,6 +55,7 @@ def common_playback(levels: Sequence[Level]) -> Playback:
 
 
 def prepared(path: Path, playback: Playback) -> Samples:
+    """Return the file's samples as listeners hear them: cut, resampled and set to one loudness."""
     return _matched(resample(_cut(decode(path)), "soxr", playback.rate), playback)
 
 
@@ -61,7 +65,7 @@ def silence(playback: Playback) -> Samples:
 
 
 def with_noise_and_dropouts(samples: Samples, playback: Playback) -> Samples:
-    """Return a copy whose quality no attentive listener can find fair."""
+    """Return a copy with loud noise and many gaps, which any attentive listener rates as poor."""
     random = np.random.default_rng()
     frames = np.arange(len(samples)) // int(_DROPOUT_SECONDS * playback.rate)
     noise = _matched(random.standard_normal(len(samples), np.float32), playback)
@@ -69,7 +73,7 @@ def with_noise_and_dropouts(samples: Samples, playback: Playback) -> Samples:
 
 
 def in_another_voice(samples: Samples, playback: Playback) -> Samples:
-    """Return a copy that sounds like a much smaller speaker."""
+    """Return a copy that is played faster and higher, so that it sounds like another speaker."""
     faster = Waveform(samples, round(playback.rate * _VOICE_SHIFT))
     return _matched(resample(faster, "soxr", playback.rate), playback)
 
@@ -86,6 +90,7 @@ def _cut(waveform: Waveform) -> Waveform:
 
 
 def _matched(samples: Samples, playback: Playback) -> Samples:
+    """Return the samples at the test's loudness."""
     own = loudness(Waveform(samples, playback.rate))
     gain = 1.0 if own is None else 10 ** ((playback.loudness - own) / 20)
     return np.asarray(samples * gain, dtype=np.float32)

@@ -64,6 +64,7 @@ class Trial(NamedTuple):
 
 
 def create_database(path: Path, stimuli: Sequence[Stimulus]) -> None:
+    """Create a test's database, with its clips and no listeners."""
     schema = (files(__package__) / "schema.sql").read_text(encoding="utf-8")
     places = ", ".join("?" for _ in Stimulus._fields)
     try:
@@ -100,6 +101,7 @@ class RatingStore:
             self._database.close()
 
     def token_of(self, listener_id: str) -> str | None:
+        """Return the token that stands for this listener in requests, or None for a new one."""
         with self._transaction() as database:
             return _token_of(database, listener_id)
 
@@ -177,6 +179,7 @@ class RatingStore:
 
     @contextmanager
     def _transaction(self, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
+        """Run the block as one transaction, and turn a database error into a RunError."""
         try:
             with self._lock, self._database:
                 self._database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")

@@ -28,6 +28,7 @@ def read_wording(folder: Path, kind: KindName, lang: str = "") -> Wording:
 
 
 def _checked(path: Path, usual: Wording) -> Wording:
+    """Return the words in the user's file. Each key must be one of `usual`, with the same type."""
     try:
         own = tomllib.loads("\n".join(stream_lines(path)))
     except tomllib.TOMLDecodeError as error:

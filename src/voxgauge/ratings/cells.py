@@ -1,4 +1,4 @@
-"""The values in the cells of a table of ratings: names, numbers, and lists of either."""
+"""Reads the cells of a table of ratings: names, numbers, and lists of either."""
 
 import math
 import re
@@ -14,6 +14,7 @@ _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
 _WORDS = r"[^\W\d][^\d]*"
 # A number alone, or with its label, as in "4 - Good" and "Good (4)".
 _RATING = re.compile(rf"({_NUMBER})(?:[\s:=(–-]+{_WORDS})?|{_WORDS}\(({_NUMBER})\)")
+_MAX_RATING_CHARACTERS = 100
 _BRACKETED = re.compile(r"[\[({](.*)[\])}]", re.DOTALL)
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 _WHOLE_FLOAT = re.compile(r"(\d+)\.0")
@@ -21,7 +22,7 @@ _ENTRY = re.compile(r"""'[^']*'|"[^"]*"|\S+""")
 
 
 def text_of(cell: object) -> str:
-    """Return a name. A spreadsheet or pandas may have turned the id 7 into 7.0."""
+    """Return a cell as text. A spreadsheet or pandas may have turned the id 7 into 7.0."""
     if is_missing(cell):
         return ""
     if isinstance(cell, float) and cell.is_integer():
@@ -32,19 +33,24 @@ def text_of(cell: object) -> str:
 def id_of(cell: object) -> str:
     """Return a listener's or an item's id, where "7.0" is the same as "7"."""
     text = text_of(cell)
-    return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(text)) else text
+    whole = _WHOLE_FLOAT.fullmatch(text)
+    return whole[1] if whole else text
 
 
 def number_of(cell: object, origin: str) -> float | None:
-    """Return a rating, or None if the cell says that there is none."""
+    """Return the rating in a cell, or None if it has none. "Good" and "4 - Good" are both 4.
+
+    Raise InputError for any other text. `origin` names the file and the row in that message.
+    """
     text = unicodedata.normalize("NFKC", text_of(cell)).casefold().replace("−", "-")
     if text in _NOT_RATED:
         return None
     if text in _LABELS:
         return float(_LABELS[text])
-    if match := _RATING.fullmatch(text[:100]):
+    match = _RATING.fullmatch(text) if len(text) <= _MAX_RATING_CHARACTERS else None
+    if match:
         value = float((match[1] or match[2]).replace(",", "."))
-        if len(text) <= 100 and math.isfinite(value * value):
+        if math.isfinite(value * value):  # The statistics need its square.
             return value
     raise InputError(
         f"{origin}: the rating {text_of(cell)[:40]!r} is not a number. "
@@ -53,7 +59,7 @@ def number_of(cell: object, origin: str) -> float | None:
 
 
 def bracketed_list(cell: object) -> list[object] | None:
-    """Return the entries of a list, or of one as Python, NumPy or JSON print it."""
+    """Return the entries of a list, or of a printed one such as "[4, 5]". Else return None."""
     if hasattr(cell, "tolist"):
         cell = cell.tolist()
     if isinstance(cell, list | tuple):

@@ -1,4 +1,4 @@
-"""Which columns of a table hold the listener, the clip and the rating."""
+"""Finds the columns of a table that hold the listener, the clip and the rating."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,6 +11,7 @@ from voxgauge.tables import read_data
 Fields = dict[str, str]  # the column of each field. An empty one says that there is none.
 
 _NAMES: dict[str, list[str]] = read_data("ratings/columns.toml")["fields"]
+# For each known column name: its field, and its rank among that field's names, where 0 is surest.
 _MEANINGS = {
     plain(name): (field, rank)
     for field, groups in _NAMES.items()
@@ -22,7 +23,7 @@ _ONE_LISTENER = re.compile(r"(listener|rater|evaluator|participant|judge|subject
 
 
 def chosen_fields(columns: Mapping[str, str] | None) -> Fields:
-    """Check the user's `--column` options. A field may go by any of its usual names."""
+    """Return the user's `--column` options by field. A field may go by any of its usual names."""
     chosen = {}
     for name, column in (columns or {}).items():
         if plain(name) not in _MEANINGS:
@@ -39,7 +40,10 @@ def header_score(cells: Sequence[str], chosen: Fields) -> int:
     names = {plain(cell) for cell in cells}
     fields = {_MEANINGS[name][0] for name in names if name in _MEANINGS}
     fields |= {field for field, column in chosen.items() if column and plain(column) in names}
-    return len(fields) + len(listener_columns(cells)[:1])
+    n_fields = len(fields)
+    if listener_columns(cells):
+        n_fields += 1
+    return n_fields
 
 
 def listener_columns(names: Sequence[str]) -> list[str]:
@@ -66,16 +70,24 @@ def existing_fields(source: str, names: Sequence[str], chosen: Fields) -> Fields
 
 
 def find_fields(source: str, names: Sequence[str], chosen: Fields) -> Fields:
-    """Return the column of each field that the table has, or raise an error if it lacks one."""
+    """Return the column of each field that the table has. Raise InputError if it lacks one.
+
+    `names` are the table's columns, `chosen` are the user's choices, and `source` names the table
+    in messages. A table with a column for each listener needs no listener or rating field.
+    """
     fields = existing_fields(source, names, chosen)
     candidates: dict[str, list[tuple[int, str]]] = {}
     for name in names:
         if plain(name) in _MEANINGS and name not in fields.values():
             field, rank = _MEANINGS[plain(name)]
             candidates.setdefault(field, []).append((rank, name))
-    # Beside a column for each listener, a column such as `mos` is their mean.
-    is_wide = bool(listener_columns(names)) and not {"listener", "rating"} & fields.keys()
-    is_wide = is_wide and "listener" not in candidates
+    # A wide table has a column for each listener. There, a column such as `mos` is their mean.
+    is_wide = (
+        bool(listener_columns(names))
+        and "listener" not in candidates
+        and "listener" not in fields
+        and "rating" not in fields
+    )
     for field, ranked in candidates.items():
         if field in fields or (is_wide and field == "rating"):
             continue

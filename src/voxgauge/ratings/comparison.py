@@ -46,22 +46,26 @@ class Preference(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class RatedComparison(Comparison):
+    """A comparison whose first column is the listeners' score, with the statistics of the test."""
+
     contest: RatedContest
     ratings: Ratings
 
     @cached_property
     def size(self) -> StudySize:
-        """The ratings that count, and their listeners and texts."""
+        """The numbers of ratings, listeners and texts that count."""
         used = self.contest.ratings
         return StudySize(len(used.values), len(set(used.listeners)), len(set(used.texts)))
 
     @cached_property
     def reliability(self) -> Reliability:
-        return reliability(*self._units[:3])
+        """How well the listeners agree with each other."""
+        values, listeners, units, _ = self._units
+        return reliability(values, listeners, units)
 
     @cached_property
     def alpha_by_system(self) -> float | None:
-        """The same alpha on each listener's mean for each system, which needs no shared clips."""
+        """Krippendorff's alpha on each listener's mean for each system, whatever the clips."""
         values, listeners, units, places = self._units
         systems, numbers = np.unique(places[:, :, 0], axis=0, return_inverse=True)
         if len(systems) < 2:
@@ -75,6 +79,7 @@ class RatedComparison(Comparison):
         means = np.bincount(units, values) / np.bincount(units)
         # Lower is better in `badness`, for the listeners and for every metric.
         badness = self.outcomes.badness
+        # These are the pairs in which listeners clearly preferred the first system.
         clear = [
             (a, b) if badness[a, LISTENERS_AT] < badness[b, LISTENERS_AT] else (b, a)
             for a, b in combinations(range(len(self.names)), 2)
@@ -100,8 +105,8 @@ class RatedComparison(Comparison):
 
     @cached_property
     def ties(self) -> list[Tie]:
-        """What it would take to part the leader from each system that is tied with it."""
-        leader, *others = (r for r in self.leaderboard.rows if r.cells[LISTENERS].value is not None)
+        """For each system that is tied with the leader, how many more ratings would decide."""
+        leader, *others = self._rated_rows
         low, high = self.ratings.column.bounds
         scale = high - low if np.isfinite(high - low) else np.ptp(self.contest.ratings.values)
         ties = []
@@ -117,12 +122,15 @@ class RatedComparison(Comparison):
     @cached_property
     def preferences(self) -> list[Preference]:
         """For ratings of pairs: the votes in each pair of systems, in the leaderboard's order."""
+        if not self.ratings.is_paired:
+            return []
         used, names = self.contest.ratings, [*self.names, HUMAN_ROW]
         order = [*(self.names.index(row.name) for row in self.leaderboard.rows), len(self.names)]
         preferences = []
-        for a, b in combinations(order if self.ratings.is_paired else (), 2):
+        for a, b in combinations(order, 2):
             for_a = np.where(used.systems == a, used.values, -used.values)
-            if len(votes := for_a[used.involving(a) & used.involving(b)]):
+            votes = for_a[used.involving(a) & used.involving(b)]
+            if len(votes):
                 counts = (int(share.sum()) for share in (votes > 0, votes == 0, votes < 0))
                 preferences.append(Preference(names[a], names[b], *counts))
         return preferences
@@ -136,7 +144,11 @@ class RatedComparison(Comparison):
 
     @cached_property
     def _units(self) -> tuple[Floats, Labels, Labels, Labels]:
-        """Each rating's value, listener and unit, and then each unit's clip and rival."""
+        """The value, the listener and the unit of each rating, and then the clips of each unit.
+
+        A unit is what was rated: one clip, or a pair. The last array has two `Place`s for each
+        unit. The second is that of the other clip of a pair, or else `_NOWHERE`.
+        """
         used, matched = self.contest.ratings, self.ratings.matched
         values, listeners = used.values, used.listeners
         places = np.array([(rating.place, rating.rival or _NOWHERE) for rating in matched])
@@ -147,6 +159,11 @@ class RatedComparison(Comparison):
         distinct, units = np.unique(places, axis=0, return_inverse=True)
         return values, listeners, units.ravel(), distinct
 
+    @property
+    def _rated_rows(self) -> list[Row]:
+        """The rows of the leaderboard that have a score from the listeners, in its order."""
+        return [row for row in self.leaderboard.rows if row.cells[LISTENERS].value is not None]
+
     def _clip_values(self, at: int, places: Labels) -> Floats:
         """Return a column's value for each of these clips. The human recordings have none."""
         values = np.full(len(places), np.nan)
@@ -156,7 +173,8 @@ class RatedComparison(Comparison):
         return values
 
     def _lead(self) -> str:
-        rated = [r for r in self.leaderboard.rows if r.cells[LISTENERS].value is not None]
+        """Return the first sentence of the verdict, which says who leads with the listeners."""
+        rated = self._rated_rows
         column, leader = self.ratings.column, rated[0]
         title, cell = mid_sentence(column.title), leader.cells[LISTENERS]
         if len(rated) == 1:
@@ -170,13 +188,14 @@ class RatedComparison(Comparison):
         return f"{too_few}, but so far {leader.name} has the highest {title}"
 
     def _behind(self) -> Iterator[str]:
-        """Name the listeners' losers first. Automatic metrics then matter only for the others."""
+        """Yield who is behind with the listeners, and then who else is behind on a metric."""
         board = self.leaderboard
         yield from who_is_behind(board._replace(metrics=(self.ratings.column,)))
         best = tuple(row for row in board.rows if row.cells[LISTENERS].tied_with_best)
         yield from who_is_behind(board._replace(metrics=self.automatic_metrics, rows=best))
 
     def _human_row(self, items: Labels) -> Row | None:
+        """Return the leaderboard's row for the human recordings, with their rating if any."""
         row, figure = super()._human_row(items), self.contest.rated_figure(len(self.names), items)
         if figure.value is None:
             return row
@@ -184,6 +203,7 @@ class RatedComparison(Comparison):
         return row._replace(cells={LISTENERS: Cell(figure.value, figure.interval)} | row.cells)
 
     def _notes(self) -> Iterator[str]:
+        """Yield the notes on ratings that are left out or too few, and then the usual notes."""
         if unmatched := self.ratings.unmatched:
             count = counted(sum(clip.n_ratings for clip in unmatched), "rating")
             yield f"Left out, for matching no clip of these runs: {count} of {listed(unmatched)}."
@@ -234,6 +254,7 @@ def compare_with_ratings(
         column = replace(column, about=about)
 
     scores = _with_mean_ratings(usual.paired.scores, ratings)
+    # With `--metrics listeners` alone, no automatic metric is shown.
     n_kept = 0 if metrics and not automatic else len(usual.metrics)
     samples = [
         Sample([Series.of(column, own), *sample.series[:n_kept]], sample.items, sample.failed)
@@ -262,9 +283,13 @@ def _observations(ratings: Ratings, comparison: Comparison) -> tuple[Observation
 
 
 def _zero(ratings: Observations, comparison: Comparison) -> int:
-    """Choose the system that scores 0: the baseline, the human recordings, or else the best."""
+    """Return the system whose score is 0 in a test of pairs, which gives only differences.
+
+    It is the baseline if that was rated, or else the human recordings, or else the best system.
+    """
     human = len(comparison.names)
-    for system in (0, human) if comparison.baseline else (human,):
+    preferred = (0, human) if comparison.baseline else (human,)  # A baseline is the first run.
+    for system in preferred:
         if ratings.involving(system).any():
             return system
     by_name = sorted(range(human), key=comparison.names.__getitem__)
@@ -277,7 +302,7 @@ def _zero(ratings: Observations, comparison: Comparison) -> int:
 def _with_mean_ratings(
     scores: Sequence[Sequence[ItemScore]], ratings: Ratings
 ) -> list[list[ItemScore]]:
-    """Give each rated clip its mean rating as a value, for the page's list of items."""
+    """Return the scores with each rated clip's mean rating added, for the page's list of items."""
     values: dict[Place, list[float]] = defaultdict(list)
     for rating in ratings.matched:
         values[rating.place].append(rating.value)

@@ -1,4 +1,7 @@
-"""The contest of a comparison, with the listeners' ratings as its first column."""
+"""The figures and tests of a comparison, with the listeners' ratings as its first column.
+
+Systems and columns are given by their numbers. `items` are the numbers of the items to use.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -16,6 +19,8 @@ LISTENERS_AT = 0  # the number of the listeners' column
 
 @dataclass(frozen=True)
 class RatedOutcomes(Outcomes):
+    """The results of the tests between systems, where some pairs may have too few ratings."""
+
     is_testable: Mask  # systems x systems, on the listeners' column
 
     def can_test(self, a: int, b: int, at: int) -> bool:
@@ -24,7 +29,10 @@ class RatedOutcomes(Outcomes):
 
 @dataclass(frozen=True)
 class RatedContest(Contest):
-    """The samples hold each clip's mean rating, but figures and tests come from single ratings."""
+    """A `Contest` whose figures and tests for the first column come from the single ratings.
+
+    For every other column, its methods are those of `Contest`.
+    """
 
     ratings: Observations  # The human recordings are the system after the runs.
     rated_items: Labels  # the item of each rating
@@ -40,6 +48,7 @@ class RatedContest(Contest):
         return self._fits[key]
 
     def rated_figure(self, system: int, items: Labels) -> Figure:
+        """Return the listeners' score of one system, with its interval."""
         fit = self.fit(items)
         if not (score := fit and fit.score(system)):
             return Figure(None, None, 0, len(items))
@@ -47,6 +56,7 @@ class RatedContest(Contest):
         return Figure(score.value, score.interval(*self.columns[LISTENERS_AT].bounds), n, 0)
 
     def rated_difference(self, a: int, b: int, items: Labels) -> Estimate | None:
+        """Return the listeners' score of system `b` minus that of `a`, if both were rated."""
         fit = self.fit(items)
         return fit.difference(a, b) if fit else None
 
@@ -56,6 +66,7 @@ class RatedContest(Contest):
         return figures
 
     def outcomes(self, items: Labels) -> Outcomes:
+        """Test each pair of systems. The first column's results are replaced by the listeners'."""
         usual, fit, at = super().outcomes(items), self.fit(items), LISTENERS_AT
         n_systems = len(self.samples)
         usual.gaps[..., at], usual.p_worse[..., at], usual.n_texts[..., at] = 0, 1, 0

@@ -1,8 +1,8 @@
-"""Which clip of the runs each clip in a table of ratings is.
+"""Matches each clip that a table of ratings names to a clip of the runs.
 
-The evidence, from the strongest: the same file, the same end of the path, the same content, and
-the names of the system and the item. Weaker evidence only chooses among what stronger evidence
-leaves. A clip that remains in doubt is not matched, since a wrong match would be silent.
+From the strongest, the evidence is the same file, the same end of the path, the same content,
+and the names of the system and the item. Weaker evidence only chooses among the clips that stronger
+evidence leaves. A doubtful clip is not matched, because nobody would notice a wrong match.
 """
 
 import hashlib
@@ -27,13 +27,14 @@ _NO_SYSTEM = "no run has that name or audio"
 _NO_ITEM = "the runs have no such item"
 _OTHER_FILE = "it is not the file that was scored"
 _SEVERAL = "it could be several of the runs' clips"
-_CONTESTED = "another rated clip is taken for the same clip"
+_CONTESTED = "another rated file matches the same clip"
 _HUMAN_LABELS = ("human", "ground truth", "gt", "reference", "ref", "natural", "real", "original")
 _SEPARATOR = re.compile(r"[-_. ]+")
 _MAX_SUBFOLDERS = 50
 
 
 def match_table(table: RatingsTable, clips: RunClips) -> Ratings:
+    """Return the table's ratings with the clip of each, and the rated clips that match none."""
     names = list(dict.fromkeys(rating.clip for rating in table.ratings))
     matcher = _Matcher(names, clips, table.roots)
     outcomes = matcher.outcomes()
@@ -53,6 +54,8 @@ def match_table(table: RatingsTable, clips: RunClips) -> Ratings:
 
 
 class _Matcher:
+    """Finds the `Place` in the runs of each of a table's clips."""
+
     def __init__(self, names: Sequence[ClipName], clips: RunClips, roots: Sequence[Path]) -> None:
         self.notes: list[str] = []
         self._names, self._clips = names, clips
@@ -68,9 +71,9 @@ class _Matcher:
         self._has_vague_paths = {
             system for parts, own in systems_of.items() if parts and len(own) > 1 for system in own
         }
-        starts = _Starts(roots)
-        self._files = {name: starts.find(name.path) for name in names if self._has_path(name)}
-        self._systems = LabelIndex(clips.system_labels, rivals=(name.system for name in names))
+        finder = _FileFinder(roots)
+        self._files = {name: finder.find(name.path) for name in names if self._has_path(name)}
+        self._systems = LabelIndex(clips.system_labels, looked_up=(n.system for n in names))
         self._human = LabelIndex([_HUMAN_LABELS] if clips.has_human else [])
 
     def outcomes(self) -> dict[ClipName, Place | str]:
@@ -99,9 +102,11 @@ class _Matcher:
         return name.system or "/".join(parts_of(name.path)[self._n_shared : -1])
 
     def _has_path(self, name: ClipName) -> bool:
+        """Return whether the table gives a path that can identify this clip."""
         return bool(self._parts[name]) and folded(name.system) not in self._has_vague_paths
 
     def _same_file(self, name: ClipName) -> set[Place]:
+        """Return the clips of the runs that were scored from this very file."""
         file = self._files.get(name)
         return self._clips.with_file(file) if file else set()
 
@@ -119,6 +124,7 @@ class _Matcher:
         return set()
 
     def _by_ending(self, length: int) -> dict[Parts, set[Place]]:
+        """Return the clips of the runs by the last `length` parts of their paths."""
         if length not in self._endings:
             self._endings[length] = defaultdict(set)
             for place, parts in self._run_paths.items():
@@ -130,13 +136,18 @@ class _Matcher:
         return {place: _parts(file.path) for place, file in self._clips.files.items()}
 
     def _same_content(self, name: ClipName) -> set[Place]:
+        """Return the clips of the runs whose files have the same bytes as the rated file."""
         if file := self._files.get(name):
             with suppress(OSError), file.open("rb") as content:
                 return self._clips.with_digest(hashlib.file_digest(content, "sha256").hexdigest())
         return set()
 
     def _by_names(self, name: ClipName, candidates: set[Place], taken: set[int]) -> Place | str:
-        """Choose among the candidates, or among all clips if there are none, by their names."""
+        """Return the clip that the system's and item's names lead to, or the reason that none is.
+
+        The choice is among the `candidates`, or among all clips if there are none. `taken` are the
+        runs whose clips have already been found by their paths.
+        """
         systems, items = self._named(name)
         is_named_by_path = self._has_path(name) and not self._systems.find(name.system)
         # The path has a run's name in it, but that run's own files are rated under other paths.
@@ -183,7 +194,11 @@ class _Matcher:
 
     @cached_property
     def _items(self) -> dict[ClipName, set[int]]:
-        """Each clip's item, from what fits most clips: the item cell, or a part of the path."""
+        """The items that each rated clip may be.
+
+        They are looked up by the item cell or by one part of the path, whichever finds the most
+        clips. If no name is found, the numbers in the names are tried.
+        """
         sources = [{name: stem_of(name.item) for name in self._names}]
         for back in range(1, max(map(len, self._parts.values())) - self._n_shared + 1):
             sources.append({n: p[-back] for n, p in self._parts.items() if len(p) >= back})
@@ -221,6 +236,7 @@ class _Matcher:
     def _note_other_audio(
         self, outcomes: Mapping[ClipName, Place | str], by_name_alone: Sequence[ClipName]
     ) -> None:
+        """Add a note on the clips that match by name, although their audio differs."""
         differing = [
             str(name)
             for name in by_name_alone
@@ -236,7 +252,7 @@ class _Matcher:
             )
 
 
-class _Starts:
+class _FileFinder:
     """Finds a rated file on the disk: under one of the roots, or under one subfolder of them."""
 
     def __init__(self, roots: Sequence[Path]) -> None:
@@ -247,6 +263,7 @@ class _Starts:
             self._subfolders = subfolders if len(subfolders) <= _MAX_SUBFOLDERS else []
 
     def find(self, written: str) -> Path | None:
+        """Return the file that a path in the table means, or None if there is not exactly one."""
         spelt = written.replace("\\", "/")
         # On Windows, a look at //host/share would open a connection to a host that a table names.
         if spelt.startswith("//") or "://" in spelt:
@@ -258,6 +275,7 @@ class _Starts:
 
 
 def _parts(path: str) -> Parts:
+    """Split a path or a URL into its folders and its name, in lower case and with no extension."""
     if path.startswith(("http://", "https://")):
         with suppress(ValueError):
             path = unquote(urlsplit(path).path)
@@ -273,4 +291,5 @@ def _halves(stem: str) -> Iterator[tuple[str, str]]:
 
 
 def _narrowed(places: set[Place], preferred: Iterable[Place]) -> set[Place]:
+    """Return the places that are preferred, or all of them if none is."""
     return places.intersection(preferred) or places

@@ -44,6 +44,7 @@ class Observations(NamedTuple):
         return Observations(self.values[rows], *(labels[rows] for labels in self[1:]))
 
     def involving(self, system: int) -> Mask:
+        """Return which ratings are about this system, on either side of a pair."""
         return np.asarray((self.systems == system) | (self.rivals == system))
 
 
@@ -64,7 +65,7 @@ class Estimate(NamedTuple):
         return math.sqrt(self.variance) * float(stdtrit(self.freedom, levels).sum())
 
     def interval(self, low: float = -math.inf, high: float = math.inf) -> Interval | None:
-        """Return the 95% interval, on a scale with these ends.
+        """Return the 95% interval, on a scale with these ends, or None if the ratings are too few.
 
         Ratings spread less near an end, so inside a scale the interval is made on the logit.
         """
@@ -100,11 +101,14 @@ class _Clustering(NamedTuple):
         return max(float((sizes.sum(axis=0) ** 2 / (sizes**2).sum(axis=0)).min()) - 1, 1.0)
 
     def count(self, systems: list[int]) -> int:
+        """Return the number of clusters with a rating, for the system that has the fewest."""
         return int(np.count_nonzero(self.sizes[:, systems], axis=0).min())
 
 
 @dataclass(frozen=True)
 class Fit:
+    """The least-squares fit of the systems' scores to some ratings."""
+
     ratings: Observations
     n_systems: int
     zero: int | None = None  # for ratings of pairs: the system whose score is 0
@@ -128,6 +132,7 @@ class Fit:
         return self._by_text.count(list(systems))
 
     def _estimate(self, weights_by_system: dict[int, float]) -> Estimate:
+        """Return a weighted sum of the systems' scores, with its variance if there is one."""
         systems = list(weights_by_system)
         weights = np.zeros(self.n_systems)
         weights[systems] = list(weights_by_system.values())
@@ -154,6 +159,7 @@ class Fit:
 
     @cached_property
     def _has_whole_points(self) -> bool:
+        """Whether every rating is a whole number."""
         return not (self.ratings.values % 1).any()
 
     @cached_property
@@ -170,6 +176,7 @@ class Fit:
 
     @cached_property
     def _gram(self) -> Floats:
+        """Systems x systems: the design matrix, transposed, times itself."""
         return np.asarray((self._design.T @ self._design).toarray())
 
     @cached_property
@@ -213,6 +220,10 @@ class Fit:
         return np.asarray(self._inverse @ (sums.T @ sums).toarray() @ self._inverse)
 
     def _jackknife(self, labels: Labels) -> _Clustering:
+        """Return the covariance of the scores, from leaving out each cluster in turn.
+
+        `labels` gives the cluster of each rating.
+        """
         design, summing = self._design, _summing(labels, np.ones(len(labels)))
         columns = (design[:, [system]].toarray() for system in range(self.n_systems))
         grams = np.stack([(summing @ design.multiply(c)).toarray() for c in columns], axis=1)

@@ -1,4 +1,4 @@
-"""The ratings in the folder of a test that `voxgauge listen` has served."""
+"""Reads the ratings in the folder of a test that `voxgauge listen` has served."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -18,19 +18,27 @@ _NO_RUN = "no run has the audio that the listeners heard"
 
 
 def read_own_test(folder: Path, clips: RunClips) -> Ratings:
+    """Return the test's ratings, matched to the runs' clips.
+
+    Practice trials and attention checks are left out, and so are the listeners who are dropped.
+    """
     settings = read_settings(folder)
     with closing(RatingStore(folder / DATABASE)) as store:
         stimuli, sessions = store.stimuli, store.all_trials()
     kind, is_paired = KINDS[settings.kind], settings.kind == "cmos"
     places = _places(stimuli.values(), clips)
-    matched, dropped, lost, n_unfinished = [], {}, Counter[int](), 0
+    matched = []
+    dropped = {}
+    lost = Counter[int]()  # the number of ratings of each clip that is in no run
+    n_unfinished = 0
     for listener, trials in sessions.items():
         answers = [(trial, trial.answer) for trial in trials if trial.answer is not None]
         answers = [(trial, answer) for trial, answer in answers if trial.purpose != "practice"]
         if reason := _reason_to_drop(answers):
             dropped[listener] = reason
             continue
-        n_unfinished += bool(answers) and trials[-1].answer is None
+        if answers and trials[-1].answer is None:
+            n_unfinished += 1
         for trial, answer in answers:
             if trial.purpose != "rating":
                 continue
@@ -58,12 +66,16 @@ def read_own_test(folder: Path, clips: RunClips) -> Ratings:
 
 
 def _reason_to_drop(answers: list[tuple[Trial, int]]) -> str | None:
+    """Return why the listener who gave these answers is dropped, or None if they count."""
     checks = [trial.is_passed for trial, _ in answers if trial.purpose == "check"]
     return reason_to_drop([answer for _, answer in answers], checks)
 
 
 def _places(stimuli: Iterable[Stimulus], clips: RunClips) -> dict[int, Place]:
-    """Find the test's clips in the runs by their content, since runs can be renamed or rescored."""
+    """Return the place in the runs of each of the test's clips, by the clip's number.
+
+    Clips are found by their content, because a run can be renamed or rescored.
+    """
     by_audio: dict[tuple[str, str], list[Place]] = defaultdict(list)
     for place, file in clips.files.items():
         by_audio[clips.infos[place].id, file.digest or file.path].append(place)
@@ -81,16 +93,19 @@ def _places(stimuli: Iterable[Stimulus], clips: RunClips) -> dict[int, Place]:
     )
     names = [*clips.names, ""]  # The human recordings have no system's name in either.
     run_of: dict[str, int] = {}
-    for tested, system in sorted(
-        n_shared, key=lambda pair: (-n_shared[pair], pair[0] != names[pair[1]], names[pair[1]])
-    ):
+
+    def priority(pair: tuple[str, int]) -> tuple[int, bool, str]:
+        """Put the most shared clips first. In a tie, a run with the system's own name wins."""
+        tested, system = pair
+        return -n_shared[pair], tested != names[system], names[system]
+
+    for tested, system in sorted(n_shared, key=priority):
         if tested not in run_of and system not in run_of.values():
             run_of[tested] = system
 
     places = {}
     for stimulus, own in candidates.items():
         if in_run := [place for place in own if place.system == run_of.get(stimulus.system)]:
-            places[stimulus.number] = min(
-                in_run, key=lambda p: clips.infos[p].take != stimulus.take
-            )
+            same_take = [place for place in in_run if clips.infos[place].take == stimulus.take]
+            places[stimulus.number] = (same_take or in_run)[0]
     return places

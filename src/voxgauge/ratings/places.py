@@ -1,4 +1,4 @@
-"""The clips of a comparison, with all that a rating might know them by."""
+"""Lists the clips of a comparison, with each name, path and digest that a rating may use."""
 
 import os
 from collections import defaultdict
@@ -12,6 +12,8 @@ from voxgauge.stats.comparison import Comparison
 
 
 class RunClips:
+    """The clips of the compared runs, and the human recordings, each under its `Place`."""
+
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
         self.names, self.items = comparison.names, comparison.paired.items
@@ -25,9 +27,8 @@ class RunClips:
             for clip, (item, score) in enumerate(zip(owners, scores, strict=True)):
                 self._add(Place(system, item, clip), score.item, "audio")
                 if score.item.gt_audio and not self.of(self.human, item):
-                    info = replace(
-                        score.item, id=self.items[item].id
-                    )  # A take may have its own id.
+                    # A take may have an id of its own, but the recording belongs to the item.
+                    info = replace(score.item, id=self.items[item].id)
                     self._add(Place(self.human, item, item), info, "gt_audio")
 
     def _add(self, place: Place, info: ItemInfo, column: str) -> None:
@@ -35,12 +36,15 @@ class RunClips:
         self._takes[place.system, place.item].append(place)
 
     def of(self, system: int, item: int) -> list[Place]:
+        """Return the places of one system's takes of one item."""
         return self._takes.get((system, item), [])
 
     def with_file(self, path: Path) -> set[Place]:
+        """Return the places of the clips that were scored from this file."""
         return self._by_real_path.get(os.path.realpath(path), set())
 
     def with_digest(self, digest: str) -> set[Place]:
+        """Return the places of the clips whose content has this SHA-256 digest."""
         return self._by_digest.get(digest, set())
 
     @cached_property

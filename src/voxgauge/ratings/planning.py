@@ -1,4 +1,4 @@
-"""How many more ratings would settle a tie."""
+"""Estimates how many more ratings would decide between two tied systems."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from scipy.special import chdtri, stdtrit
 from voxgauge.ratings.model import Estimate
 from voxgauge.stats.intervals import POWER, Floats
 
-_GROWTHS = np.geomspace(1, 1e5, 2000)  # of the test's size
+_GROWTHS = np.geomspace(1, 1e5, 2000)  # the factors by which the test may grow
 # A running test can keep its texts, so that is advised unless it takes this many times the ratings.
 _MOST_EFFORT_FOR_THE_SAME_TEXTS = 4
 
@@ -21,6 +21,8 @@ class StudySize(NamedTuple):
 
 
 class Tie(NamedTuple):
+    """Two systems that the ratings do not separate, and what a test would need to do so."""
+
     first: str
     second: str
     gap: float  # the true difference that the larger test would find
@@ -28,16 +30,18 @@ class Tie(NamedTuple):
 
 
 def more_to_find(gap: float, difference: Estimate, size: StudySize, alpha: float) -> StudySize:
-    """Return what a test of this size lacks to find a true gap at this level, with the usual power.
+    """Return how many more ratings, listeners and texts are needed to detect a true gap.
 
-    More listeners reduce all of the variance but the texts' part. More of both reduce all of it.
-    A small test often underestimates the variance, so its upper confidence limit is planned for
+    `difference` is the present estimate, from a test of this `size`. `alpha` is the significance
+    level. More listeners reduce all of the variance but the texts' part, and more texts reduce that
+    too. A small test often underestimates the variance, so the plan uses its upper confidence limit
     (Browne, Statistics in Medicine 14, 1995).
     """
     freedom = difference.freedom * _GROWTHS
     reach = stdtrit(freedom, 1 - alpha / 2) + stdtrit(freedom, POWER)
 
     def growth(variances: Floats) -> float:
+        """Return the smallest growth that detects the gap, given the variance at each growth."""
         return float(_GROWTHS[reach**2 * variances <= gap**2].min(initial=math.inf))
 
     caution = difference.freedom / float(chdtri(difference.freedom, POWER))

@@ -1,4 +1,4 @@
-"""From what `--ratings` names to ratings of the runs' clips."""
+"""Reads what `--ratings` names, and matches its ratings to the runs' clips."""
 
 import os
 from collections import defaultdict
@@ -33,14 +33,8 @@ def read_ratings(
     chosen = chosen_fields(columns)
     if not isinstance(source, str | os.PathLike):
         ratings = match_table(_table(list(read_mappings(source)), chosen, None), clips)
-    elif folder := _own_test(path := absolute(os.fspath(source))):
-        if chosen:
-            raise InputError(f"--column is for a table, and {folder} is a test of voxgauge's own.")
-        ratings = read_own_test(folder, clips)
     else:
-        file = _find_table(path)
-        table = _table(read_rows(file, chosen), chosen, file)
-        ratings = match_table(table._replace(inputs=(file, *table.inputs)), clips)
+        ratings = _read_path(absolute(os.fspath(source)), chosen, clips)
     if not ratings.matched:
         ids = some([item.id for item in clips.items], 3)
         raise InputError(
@@ -50,8 +44,22 @@ def read_ratings(
     return ratings
 
 
+def _read_path(path: Path, chosen: Fields, clips: RunClips) -> Ratings:
+    """Return the ratings in the folder of one of our tests, or else in a table."""
+    if folder := _own_test(path):
+        if chosen:
+            raise InputError(
+                f"--column is for a table, and {folder} is a test of voxgauge's own. "
+                "Leave --column out."
+            )
+        return read_own_test(folder, clips)
+    file = _find_table(path)
+    table = _table(read_rows(file, chosen), chosen, file)
+    return match_table(table._replace(inputs=(file, *table.inputs)), clips)
+
+
 def listed(unmatched: Sequence[Unmatched]) -> str:
-    """Name the clips that match nothing. Those of one system with one reason go together."""
+    """Return a phrase that lists the unmatched clips, grouped by their system and their reason."""
     groups: dict[tuple[str, str], list[Unmatched]] = defaultdict(list)
     for clip in unmatched:
         groups[clip.system, clip.reason].append(clip)
@@ -78,6 +86,7 @@ def _own_test(path: Path) -> Path | None:
 
 
 def _find_table(path: Path) -> Path:
+    """Return the path if it is a file, or else the one table of ratings in that folder."""
     if is_file(path):
         return path
     if not os.path.isdir(path):  # noqa: PTH112
@@ -99,6 +108,7 @@ def _find_table(path: Path) -> Path:
 
 
 def _table(rows: list[Row], chosen: Fields, path: Path | None) -> RatingsTable:
+    """Return the ratings in these rows, which may be webMUSHRA's. `path` is their file, if any."""
     source = path.name if path else "The table"
     rows = [row for row in rows if not all(map(is_blank, row.cells.values()))]
     if not rows:

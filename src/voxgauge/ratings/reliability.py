@@ -14,7 +14,7 @@ _FEWEST_SHARED_CLIPS = 8  # With fewer, a listener's correlation is mostly chanc
 
 
 class Reliability(NamedTuple):
-    """The figures are None where too few clips were rated by two listeners."""
+    """How well the listeners agree. A figure is None if too few clips have two listeners."""
 
     alpha: float | None  # Krippendorff's, for interval data
     median_correlation: float | None  # of a listener with the mean of the others
@@ -23,7 +23,7 @@ class Reliability(NamedTuple):
 
 
 class MetricAgreement(NamedTuple):
-    """Spearman's correlations, turned so that a positive one means agreement."""
+    """How well a metric agrees with the listeners. A positive Spearman correlation is agreement."""
 
     metric: Column
     by_clip: float | None
@@ -33,7 +33,10 @@ class MetricAgreement(NamedTuple):
 
 
 def reliability(values: Floats, listeners: Labels, units: Labels) -> Reliability:
-    """Measure agreement on ratings. A unit is what was rated: a clip, or a pair of clips."""
+    """Return how well the listeners agree, given each rating's value, listener and unit.
+
+    A unit is what was rated: a clip, or a pair of clips.
+    """
     # A listener who rated a unit twice counts once, with the mean.
     cells, cell_of = np.unique(np.column_stack([listeners, units]), axis=0, return_inverse=True)
     values = np.bincount(cell_of.ravel(), values) / np.bincount(cell_of.ravel())

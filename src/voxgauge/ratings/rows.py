@@ -1,4 +1,4 @@
-"""The rows of a file of ratings, in any format: CSV and its relatives, JSON, xlsx or parquet."""
+"""Reads the rows of a file of ratings: CSV and its relatives, JSON, xlsx or parquet."""
 
 import warnings
 import zipfile
@@ -21,6 +21,7 @@ _DELIMITERS = ",\t;|"
 
 
 def read_rows(path: Path, chosen: Fields) -> list[Row]:
+    """Return the file's rows. The columns that the user has `chosen` help to find the header."""
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path}: save this spreadsheet as .xlsx or as CSV.")
@@ -42,6 +43,7 @@ def read_rows(path: Path, chosen: Fields) -> list[Row]:
 
 
 def _read_delimited(path: Path, chosen: Fields) -> Iterator[Row]:
+    """Return the rows under the header. The header and the delimiter are found by trying each."""
     lines = read_lines(path)
     filled = islice((at for at, line in enumerate(lines) if line.strip()), HEADER_SEARCH_ROWS)
     headers = [(split_line(lines[at], mark), at, mark) for at in filled for mark in _DELIMITERS]
@@ -56,6 +58,7 @@ def _read_delimited(path: Path, chosen: Fields) -> Iterator[Row]:
 
 
 def _read_xlsx(path: Path, chosen: Fields) -> Iterator[Row]:
+    """Return the rows of the one visible sheet that has a header of ratings."""
     from openpyxl import load_workbook
 
     sheets: dict[str, list[list[object]]] = {}
@@ -93,7 +96,7 @@ def _read_xlsx(path: Path, chosen: Fields) -> Iterator[Row]:
 
 
 def _likeness(cells: list[str], chosen: Fields) -> tuple[bool, int]:
-    """Rank a line as the header. A line of one cell is a title, whatever it says."""
+    """Return a key that is highest for the line most like a header. One cell alone is a title."""
     score = header_score(cells, chosen)
     return score > 0 and len(cells) > 1, score
 

@@ -1,4 +1,8 @@
-"""From the rows of any table to ratings: a row a rating, lists in cells, or a column a listener."""
+"""Turns the rows of a table into ratings.
+
+A table may have a row for each rating, lists of ratings in its cells, or a column for each
+listener.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -77,7 +81,10 @@ def read_ratings_table(
 
 
 def _answers(origin: str, cells: dict[str, object], n_before: int) -> Iterator[tuple[str, object]]:
-    """Yield each listener of a row, with the cell or entry that holds the rating."""
+    """Yield each listener of a row, with the cell or entry that holds the rating.
+
+    If the table names no listeners, each rating gets a new number, counted on from `n_before`.
+    """
     cell, who = cells["rating"], cells.get("listener")
     values = bracketed_list(cell)
     if values is None and isinstance(cell, str) and is_list_of_numbers(parts := bare_list(cell)):
@@ -100,6 +107,7 @@ def _answers(origin: str, cells: dict[str, object], n_before: int) -> Iterator[t
 
 
 def _listed(cell: object) -> list[object]:
+    """Return the listeners that a cell names, which may be none, one or several."""
     if is_blank(cell):
         return []
     entries = bracketed_list(cell)

@@ -21,6 +21,8 @@ class ClipName(NamedTuple):
 
 
 class TableRating(NamedTuple):
+    """One rating as a table gives it, before it is matched to a clip of the runs."""
+
     listener: str
     clip: ClipName
     value: float
@@ -28,6 +30,8 @@ class TableRating(NamedTuple):
 
 
 class RatingsTable(NamedTuple):
+    """All the ratings of a table, and the column that will show them."""
+
     ratings: list[TableRating]
     column: Column
     roots: tuple[Path, ...]  # the folders that the clips' paths may start from
@@ -44,6 +48,8 @@ class Place(NamedTuple):
 
 
 class Rating(NamedTuple):
+    """One rating that is matched to a clip of the runs."""
+
     listener: str
     value: float
     place: Place
@@ -62,6 +68,8 @@ class Unmatched(NamedTuple):
 
 @dataclass(frozen=True)
 class Ratings:
+    """All the ratings of a test or a table, after matching."""
+
     column: Column
     matched: Sequence[Rating]
     unmatched: Sequence[Unmatched]
@@ -72,9 +80,11 @@ class Ratings:
 
     @property
     def is_paired(self) -> bool:
+        """Whether each rating compares two clips, as in a CMOS test."""
         return self.matched[0].rival is not None
 
 
 def listeners_column(title: str, limits: tuple[float | None, float | None]) -> Column:
+    """Return the leaderboard's column for the listeners' score, on a scale with these limits."""
     about = "The mean of the listeners' ratings. Its interval counts both listeners and texts."
     return Column(LISTENERS, title, "", "higher", limits, headline=True, decimals=2, about=about)

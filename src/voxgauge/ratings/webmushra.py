@@ -42,6 +42,7 @@ Audio = dict[tuple[str, str], str]  # the path of each page's conditions
 
 
 def is_webmushra(names: Sequence[str]) -> bool:
+    """Return whether these are the columns of a result file of webMUSHRA."""
     own = {_OWN_NAMES.get(plain(name)) for name in names}
     return _PAGE in own and (_CHOICE in own or any(condition in own for condition, _ in _LAYOUTS))
 
@@ -49,6 +50,11 @@ def is_webmushra(names: Sequence[str]) -> bool:
 def read_webmushra(
     source: str, rows: Sequence[Row], chosen: Fields, path: Path | None
 ) -> RatingsTable:
+    """Return the ratings in the rows of a result file. `source` names the file in messages.
+
+    The rows are rewritten as an ordinary table, with a row for each rating. If the test's
+    configuration is found near `path`, each rating also gets the path of its audio.
+    """
     spelt = {name: _OWN_NAMES.get(plain(name), name) for name in column_names(rows)}
     rows = [
         Row(row.origin, {new: row.cells.get(old) for old, new in spelt.items()}) for row in rows
@@ -143,6 +149,7 @@ def _sessions(source: str, rows: Sequence[Row], names: list[str], condition: str
 
 
 def _lengths_without_repeats(keys: Sequence[tuple[str, str]]) -> Iterator[int]:
+    """Cut the keys before each one that would come a second time, and yield each part's length."""
     seen: set[tuple[str, str]] = set()
     for key in keys:
         if key in seen:
@@ -153,11 +160,14 @@ def _lengths_without_repeats(keys: Sequence[tuple[str, str]]) -> Iterator[int]:
 
 
 def _find_config(results: Path, tests: set[str]) -> tuple[Path | None, Audio]:
-    """Return the test's configuration, from beside the results or from a configs/ above them."""
+    """Return the test's configuration file, and the audio file of each page's conditions.
+
+    It is looked for beside the results, and in a configs/ above them. `tests` are the test ids.
+    """
     folder = results.absolute().parent
     patterns = [(folder, "*.y*ml")]
     patterns += [(above, "configs/**/*.y*ml") for above in (folder, *folder.parents)[:3]]
-    found: list[Path] = []
+    configs: list[Path] = []
     audio: Audio = {}
     conflicts = set()
     for path in (path for start, pattern in patterns for path in sorted(start.glob(pattern))):
@@ -166,13 +176,13 @@ def _find_config(results: Path, tests: set[str]) -> tuple[Path | None, Audio]:
                 continue
             config = yaml.load(path.read_bytes(), _LOADER)
             if isinstance(config, dict) and text_of(config.get("testId")) in tests:
-                found.append(path)
+                configs.append(path)
                 for key, file in _stimuli(config.get("pages")):
                     if audio.setdefault(key, file) != file:
                         conflicts.add(key)
     # Where two configurations of one test disagree, neither says what the listeners heard.
     agreed = {key: file for key, file in audio.items() if key not in conflicts}
-    return found[0] if found else None, agreed
+    return configs[0] if configs else None, agreed
 
 
 def _stimuli(pages: Any) -> Iterator[tuple[tuple[str, str], str]]:
