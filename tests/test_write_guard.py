@@ -290,9 +290,9 @@ def test_another_scorers_second_set_of_files_is_kept_too():
 
 # Each process waits before it writes until all have chosen their folders.
 TOGETHER = """
-import sys, time, json, os, pathlib, voxgauge, voxgauge.api
+import sys, time, json, os, pathlib, voxgauge, voxgauge.api.scoring
 
-save_run = voxgauge.api.save_run
+save_run = voxgauge.api.scoring.save_run
 for round, (source, options) in enumerate(json.loads(sys.argv[1])):
     def save_together(*arguments):
         pathlib.Path(f"ready{round}_{os.getpid()}").touch()
@@ -301,7 +301,7 @@ for round, (source, options) in enumerate(json.loads(sys.argv[1])):
             time.sleep(0.001)
         return save_run(*arguments)
 
-    voxgauge.api.save_run = save_together
+    voxgauge.api.scoring.save_run = save_together
     print(voxgauge.score(source, metrics="wer", **options).folder)
 """
 

@@ -31,7 +31,7 @@ __all__ = [
     "wer",
 ]
 
-_HOMES = {
+_NAMES_BY_MODULE = {
     "api": ("compare", "score", "score_systems"),
     "rescoring": ("rescore",),
     "errors": ("InputError", "RunError", "VoxgaugeError"),
@@ -45,7 +45,7 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     """Import each public name when it is first used, so that `voxgauge --help` stays quick."""
-    for module, public_names in _HOMES.items():
+    for module, public_names in _NAMES_BY_MODULE.items():
         if name in public_names:
             globals()[name] = getattr(import_module(f"voxgauge.{module}"), name)
             return globals()[name]

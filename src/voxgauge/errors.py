@@ -10,4 +10,4 @@ class InputError(VoxgaugeError, ValueError):
 
 
 class RunError(VoxgaugeError, RuntimeError):
-    """The input is fine but the run failed: a download, memory, the disk or a worker."""
+    """The input is right, but a download, the memory, the disk or a worker failed."""

@@ -1,6 +1,6 @@
-"""The one way through: plan, measure, score."""
+"""The steps that every run goes through: choose the metrics, check, measure and score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -30,6 +30,8 @@ from voxgauge.text import Lexicon
 
 @dataclass
 class Pipeline:
+    """Scores sets of items with one protocol and one choice of options."""
+
     protocol: Protocol
     method: Method
     cache: Cache
@@ -39,7 +41,7 @@ class Pipeline:
     def __post_init__(self) -> None:
         check_tables(self.protocol)
         self._lexicon = Lexicon.of(self.method.lexicon)
-        # It also decides which clips are silent, so it counts whatever is measured.
+        # The pause detector also decides which clips are silent, so every run needs it.
         self._detector = named("silence", self.protocol).settings.detector
         self._device = self.runner.device_kind()
         self._resolver = ModelResolver(self._device, self.method.fast)
@@ -51,7 +53,11 @@ class Pipeline:
         missing: Sequence[Item] = (),
         check: Callable[[Setup], None] | None = None,
     ) -> Record:
-        """Score a benchmark whose clips are found. `check` may refuse it before a model loads."""
+        """Measure and score a benchmark whose clips have been found.
+
+        `missing` are the items without a clip. `check` gets the run's setup before any model is
+        loaded, and may refuse the run by raising an error.
+        """
         return score_run(*self.measure(benchmark, name, missing, check), self.cache)
 
     def measure(
@@ -61,13 +67,17 @@ class Pipeline:
         missing: Sequence[Item] = (),
         check: Callable[[Setup], None] | None = None,
     ) -> tuple[Setup, list[Measured]]:
+        """Return the run's setup and each item's measurements. The arguments are as for `run`."""
         items = with_default_region(benchmark.items, self.method.lang)
         plan = Plan(items, self.protocol, self.method, self._resolver)
         metrics = choose_metrics(plan, self._lexicon)
         _check_columns(plan)
         check_names(metrics)
         needs = Needs.of(metrics, plan)
-        required = {m.reference for m in metrics} | {"gt_audio" * self.method.human}
+        # These are the manifest's audio columns that the run needs, besides the clips themselves.
+        required = {metric.reference for metric in metrics if metric.reference}
+        if self.method.human:
+            required.add("gt_audio")
         if "ref_audio" in required:
             required |= {column for item in plan.items for column in item.prompts}
         needs.check(plan, required)
@@ -97,24 +107,22 @@ class Pipeline:
         plan: Plan,
         metrics: Sequence[Metric],
     ) -> Setup:
-        others = ", ".join(names(plan.other_models))
-        departures = {
-            f"other models than the protocol's: {others}": bool(others),
-            **dict.fromkeys([*self.protocol.departures, *plan.departures], True),
-            "synthesised from normalised text (an ablation)": benchmark.normalised_input,
-            "fast mode: scores may differ slightly from exact ones": self.method.fast,
-        }
+        """Return the description of the run that is stored with its scores."""
         has_models = any(probe.model for metric in metrics for probe in metric.probes)
-        advice = device_note(self.method.device) if has_models and self._device == "cpu" else None
+        notes = [*benchmark.notes, *plan.notes]
+        if has_models and self._device == "cpu":
+            unused_gpu = device_note(self.method.device)
+            if unused_gpu:
+                notes.append(unused_gpu)
+        settings = {
+            metric.name: metric.settings.model_dump(mode="json")
+            for metric in metrics
+            if metric.Settings is not Section
+        }
         return Setup(
             name=name,
             benchmark=benchmark.name,
-            protocol=self.protocol.model_dump(mode="json")
-            | {
-                metric.name: metric.settings.model_dump(mode="json")
-                for metric in metrics
-                if metric.Settings is not Section
-            },
+            protocol=self.protocol.model_dump(mode="json") | settings,
             metrics=tuple(map(_setup_of, metrics)),
             n_items=benchmark.n_total,
             device=self._device if has_models else "cpu",
@@ -123,9 +131,21 @@ class Pipeline:
             group_by=tuple(names(self.method.group_by, commas=True)),
             missing=tuple(item.clip_name for item in missing),
             missing_characters=sum(len(item.text) for item in missing),
-            departures=tuple(departure for departure, holds in departures.items() if holds),
-            notes=(*benchmark.notes, *plan.notes, *filter(None, [advice])),
+            departures=self._departures(benchmark, plan),
+            notes=tuple(notes),
         )
+
+    def _departures(self, benchmark: Benchmark, plan: Plan) -> tuple[str, ...]:
+        """Return a label for each way in which this run differs from what its protocol defines."""
+        labels = []
+        if others := ", ".join(names(plan.other_models)):
+            labels.append(f"other models than the protocol's: {others}")
+        labels += [*self.protocol.departures, *plan.departures]
+        if benchmark.normalised_input:
+            labels.append("synthesised from normalised text (an ablation)")
+        if self.method.fast:
+            labels.append("fast mode: scores may differ slightly from exact ones")
+        return tuple(dict.fromkeys(labels))
 
 
 def _setup_of(metric: Metric) -> MetricSetup:
@@ -139,6 +159,7 @@ def _setup_of(metric: Metric) -> MetricSetup:
 
 
 def _check_columns(plan: Plan) -> None:
+    """Refuse --human and --group-by if the manifest lacks the columns that they need."""
     if plan.method.human and all(item.gt_audio is None for item in plan.items):
         raise InputError("--human scores the recordings in a gt_audio column, and no row has one.")
     columns = [*GROUP_COLUMNS, *dict.fromkeys(name for item in plan.items for name in item.extra)]
@@ -150,10 +171,11 @@ def _check_columns(plan: Plan) -> None:
 def _measure(
     session: Session, takes: Sequence[Take], metrics: Sequence[Metric], human: bool
 ) -> list[Measured]:
-    humans = {
-        t.item.id: Take(t.item, t.clips, human=True)
-        for t in takes
-        if human and "gt_audio" in t.clips
+    """Measure the takes with each metric in turn, and with `human` the human recordings too."""
+    recordings = {
+        take.item.id: Take(take.item, take.clips, human=True)
+        for take in takes
+        if human and "gt_audio" in take.clips
     }
     probes = [probe for metric in metrics for probe in metric.probes]
     session.examine((take.clip for take in takes if take.clip), "Reading clips", probes)
@@ -161,31 +183,46 @@ def _measure(
     session.examine(others, "Reading references", optional=True)
     for metric in metrics:
         # The system goes last, so that what a metric notes of the whole run is about the system.
-        for group in (humans.values() if metric.reference != "gt_audio" else (), takes):
-            if suited := [take for take in group if _suits(metric, take)]:
-                for take, evidence in zip(suited, metric.measure(suited, session.ask), strict=True):
-                    counts = take.sound.status == "ok" or metric.scores_failures
-                    take.evidence[metric.name] = evidence if counts else None
-    kinds = {metric.name: adapter_for(metric.Evidence) for metric in metrics}
+        if metric.reference != "gt_audio":  # A recording is not compared with itself.
+            _add_evidence(metric, recordings.values(), session)
+        _add_evidence(metric, takes, session)
+
+    adapters = {metric.name: adapter_for(metric.Evidence) for metric in metrics}
 
     def measurement(take: Take) -> Measurement:
-        sound, found = take.sound, take.evidence.items()
-        evidence = {n: e if e is None else kinds[n].dump_python(e, mode="json") for n, e in found}
+        evidence = {
+            name: None if value is None else adapters[name].dump_python(value, mode="json")
+            for name, value in take.evidence.items()
+        }
+        sound = take.sound
         return Measurement(sound.status, sound.duration, sound.envelope, sound.silences, evidence)
 
-    return [
-        Measured(_info(take), measurement(take), measurement(one) if one else None)
-        for take in takes
-        for one in [humans.get(take.item.id)]
-    ]
+    measured = []
+    for take in takes:
+        recording = recordings.get(take.item.id)
+        of_recording = measurement(recording) if recording else None
+        measured.append(Measured(_item_info(take), measurement(take), of_recording))
+    return measured
 
 
-def _suits(metric: Metric, take: Take) -> bool:
+def _add_evidence(metric: Metric, takes: Iterable[Take], session: Session) -> None:
+    """Measure the takes that the metric applies to, and put the evidence into each take."""
+    chosen = [take for take in takes if _applies_to(metric, take)]
+    if not chosen:
+        return
+    for take, evidence in zip(chosen, metric.measure(chosen, session.ask), strict=True):
+        is_scored = take.sound.status == "ok" or metric.scores_failures
+        take.evidence[metric.name] = evidence if is_scored else None
+
+
+def _applies_to(metric: Metric, take: Take) -> bool:
+    """Return whether the take has the clip and the reference audio that the metric needs."""
     has_audio = take.clip is not None or "audio" not in metric.needs
     return has_audio and (not metric.reference or metric.reference in take.clips)
 
 
-def _info(take: Take) -> ItemInfo:
+def _item_info(take: Take) -> ItemInfo:
+    """Return what the run stores of a take's row in the manifest."""
     item = take.item
     return ItemInfo(
         id=item.id,

@@ -1,4 +1,4 @@
-"""What other packages register as entry points, in the groups `voxgauge.KIND`."""
+"""Finds the plug-ins that other packages register as entry points under `voxgauge.KIND`."""
 
 from importlib.metadata import entry_points
 from typing import Any
@@ -11,15 +11,20 @@ def plugin_names(kind: str) -> list[str]:
 
 
 def load_plugin(kind: str, name: str, base: type, *, instance: bool = False) -> Any:
-    """A subclass of `base`, or an instance of it; None if nothing has the name."""
+    """Import and return the plug-in of this name, or None if there is none.
+
+    It must be a subclass of `base`. With `instance`, it must be an instance of `base`.
+    """
     for entry in entry_points(group=f"voxgauge.{kind}", name=name):
-        plugin = f"The plug-in {name} ({entry.value})"
+        subject = f"The plug-in {name} ({entry.value})"
         try:
-            found = entry.load()
+            loaded = entry.load()
         except (ImportError, AttributeError) as error:
-            raise InputError(f"{plugin} cannot be imported: {error}.") from error
-        if base not in getattr(type(found) if instance else found, "__mro__", ()):
+            raise InputError(f"{subject} cannot be imported: {error}.") from error
+        plugin_class = type(loaded) if instance else loaded
+        # `issubclass` cannot be used, because `base` may be a `typing.Protocol`.
+        if base not in getattr(plugin_class, "__mro__", ()):
             what = "an instance" if instance else "a subclass"
-            raise InputError(f"{plugin} must be {what} of {base.__module__}.{base.__name__}.")
-        return found
+            raise InputError(f"{subject} must be {what} of {base.__module__}.{base.__name__}.")
+        return loaded
     return None

@@ -1,4 +1,4 @@
-"""Scoring a run folder again from its stored evidence."""
+"""Scores a run folder again from its stored measurements, without audio or models."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +20,8 @@ from voxgauge.report.run_folder import save_run, write_run
 from voxgauge.run import Run
 from voxgauge.text import Lexicon
 
-_OF_MEASURING = ("asr", "asr_by_lang", "labels", "resamplers", "max_new_tokens", "mend_loops")
+# These keys of a protocol's [wer] table say how clips are transcribed. Rescoring keeps them.
+_MEASURING_KEYS = ("asr", "asr_by_lang", "labels", "resamplers", "max_new_tokens", "mend_loops")
 _LABEL = "rescored with the text rules and averaging of "
 
 
@@ -34,12 +35,15 @@ def rescore(
 ) -> Run:
     """Rebuild every file of a run folder from its stored evidence.
 
-    `protocol` applies that one's text rules and averaging to the stored transcripts. The run is
+    With `protocol`, its text rules and averaging are applied to the stored transcripts. The run is
     then left as it is, and the result goes to `out_dir`, by default `<folder>_as_<protocol>`.
     """
-    folder, other = Path(folder).expanduser(), load_protocol(protocol) if protocol else None
-    folder = folder.parent if folder.name == RESULTS else folder
-    own = Destination.at(folder)  # before the run is read, so that a later change is noticed
+    other_protocol = load_protocol(protocol) if protocol else None
+    folder = Path(folder).expanduser()
+    if folder.name == RESULTS:
+        folder = folder.parent
+    # The folder's state is noted before the run is read, so that a later change is noticed.
+    in_place = Destination.at(folder)
     measured: Sequence[Measured | ItemScore]
     if not (folder / RESULTS).exists() and is_imported_run(folder):
         setup, measured = read_imported_run(folder)
@@ -48,31 +52,32 @@ def rescore(
         setup, measured = stored.setup, stored.items
     if readings := Lexicon.of(lexicon):
         setup = replace(setup, lexicon=readings.entries)
-    if other:
-        setup = _under(other, setup, folder)
+    if other_protocol:
+        setup = _with_text_rules_of(other_protocol, setup, folder)
     inputs = tuple(dict.fromkeys([*setup.inputs, *option_files(lexicon, protocol)]))
     record = score_run(replace(setup, inputs=inputs), measured)
 
     if out_dir:
         destination = _named_destination(Path(out_dir).expanduser(), folder, record)
-    elif other:
+    elif other_protocol:
         place = folder.resolve()
-        candidates = default_destinations(place.parent, f"{place.name}_as_{other.name}")
+        candidates = default_destinations(place.parent, f"{place.name}_as_{other_protocol.name}")
         destination = next(one for one in candidates if _may_replace(one.folder, record))
     else:
-        destination = own
+        destination = in_place
     check_folder(destination.folder, ())
     targets = [destination.folder / name for name in RUN_FILES]
     check_targets(targets, files_of_runs([record], targets), own_run=destination.folder)
 
     run = Run.of(replace(record, folder=destination.folder))
-    if destination is not own:
+    if destination is not in_place:
         return save_run(run, destination, embed_audio)
-    write_run(run, own, embed_audio)
+    write_run(run, in_place, embed_audio)
     return run
 
 
 def _named_destination(out_dir: Path, source: Path, result: Record) -> Destination:
+    """Return the folder that the user named. Refuse it if it holds the source or another run."""
     destination = Destination.at(out_dir)
     if out_dir.exists() and out_dir.samefile(source):
         raise InputError(
@@ -93,31 +98,32 @@ def _may_replace(folder: Path, result: Record) -> bool:
     except InputError:
         return False
     old, new = earlier.setup, result.setup
-    if (old.name, old.protocol_name, old.departures) != (
-        new.name,
-        new.protocol_name,
-        new.departures,
-    ):
+    is_same_system = old.name == new.name and old.protocol_name == new.protocol_name
+    if not is_same_system or old.departures != new.departures:
         return False
     if [s.measurement for s in earlier.items] == [s.measurement for s in result.items]:
         return True
-    # The run has been scored again since. What was derived from its last version is out of date.
+    # The source run has been measured again since. A result of its last version may be replaced.
     is_derived = any(departure.startswith(_LABEL) for departure in old.departures)
     return is_derived and (old.source, old.selection) == (new.source, new.selection)
 
 
-def _under(other: Protocol, setup: Setup, folder: Path) -> Setup:
-    """The setup with how `other` scores a transcript. How the clips were measured stays."""
+def _with_text_rules_of(other: Protocol, setup: Setup, folder: Path) -> Setup:
+    """Return the setup with another protocol's text rules and averaging, and its own models."""
     if not setup.recognisers:
-        raise InputError(f"{folder} has no transcripts for the text rules of {other.name}.")
+        raise InputError(
+            f"{folder} has no transcripts for the text rules of {other.name}. "
+            "Score its clips again with the metric wer."
+        )
     check_tables(other)
     stored = setup.protocol
-    measuring = {key: value for key, value in stored.get("wer", {}).items() if key in _OF_MEASURING}
-    scoring = named("wer", other).settings.model_dump(mode="json", exclude={*_OF_MEASURING})
+    stored_wer = stored.get("wer", {})
+    measuring = {key: value for key, value in stored_wer.items() if key in _MEASURING_KEYS}
+    scoring = named("wer", other).settings.model_dump(mode="json", exclude={*_MEASURING_KEYS})
     report = other.report.model_dump(mode="json", include={"table", "mean_of_subsets"})
     groups = {key: value for key, value in stored.get("report", {}).items() if key == "groups"}
-    keys = {"wer": measuring | scoring, "report": report | groups}
+    tables = {"wer": measuring | scoring, "report": report | groups}
     recipe = other.name + "".join(f" ({departure})" for departure in other.departures)
     label = f"{_LABEL}{recipe}; the models and their settings are still the run's own"
     kept = (departure for departure in setup.departures if not departure.startswith(_LABEL))
-    return replace(setup, protocol=stored | keys, departures=(*kept, label))
+    return replace(setup, protocol=stored | tables, departures=(*kept, label))

@@ -1,4 +1,4 @@
-"""A scored run, as users hold it."""
+"""`Run`, the result of scoring as Python programs get it, and the ways to open a stored one."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -17,26 +17,28 @@ if TYPE_CHECKING:
 
 
 class Run(Results):
+    """The scores of one system on a set of items. docs/python.md lists its attributes."""
+
     def to_dict(self) -> dict[str, float]:
-        """Flat floats for a logger, such as `wer`, `flags/clicks` and `lang/en/wer`."""
+        """Return the figures for a logger, by keys such as `wer` and `lang/en/wer`."""
         summary = self.summary
-        found = {name: figure.value for name, figure in summary.overall.figures.items()}
+        values = {name: figure.value for name, figure in summary.overall.figures.items()}
         if self.items:
-            found["reward"] = fmean(score.reward for score in self.items)
-            found["failed"] = failed(self.items).mean()
-            found[DEFECTIVE.name] = Series.of(DEFECTIVE, self.items).values.mean()
-        found |= {f"flags/{name}": figure.value for name, figure in summary.flags.items()}
-        found |= {
+            values["reward"] = fmean(score.reward for score in self.items)
+            values["failed"] = failed(self.items).mean()
+            values[DEFECTIVE.name] = Series.of(DEFECTIVE, self.items).values.mean()
+        values |= {f"flags/{name}": figure.value for name, figure in summary.flags.items()}
+        values |= {
             f"{by}/{name}/{column.name}": group.figures[column.name].value
             for by, groups in summary.groups.items()
             for name, group in groups.items()
             for column in self.columns
             if column.headline
         }
-        return {name: float(value) for name, value in found.items() if value is not None}
+        return {name: float(value) for name, value in values.items() if value is not None}
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """One row an item, with the columns of `per_sample.csv`."""
+        """Return a frame with one row for each clip, and the columns of `per_sample.csv`."""
         from voxgauge.report.per_sample import as_frame
 
         return as_frame(self)
@@ -63,26 +65,26 @@ def load_run(folder: str | Path) -> Run:
 
 
 def _with_plug_ins(record: Record) -> Record:
-    """Find the aggregate functions that the run's plug-ins have, which cannot be stored."""
+    """Return the record with its plug-ins' aggregate functions, which a file cannot store."""
     if not any(metric.custom_figures for metric in record.setup.metrics):
         return record
-    from voxgauge.metrics.describing import with_aggregate_functions  # it is slow to import
+    from voxgauge.metrics.describing import with_aggregate_functions  # It is slow to import.
 
     return replace(record, setup=with_aggregate_functions(record.setup))
 
 
 class BriefRun(Run):
-    """A run folder opened for a comparison, which needs little of each item."""
+    """A run that was opened quickly, with only the fields that a comparison needs."""
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         return cls.of(_with_plug_ins(read_brief(Path(folder).expanduser())))
 
     def whole(self) -> Run:
+        """Open the run again with all its fields. Refuse it if its folder has changed."""
         assert self.folder
         run = load_run(self.folder)
-        if run.setup != self.setup or [s.values for s in run.items] != [
-            s.values for s in self.items
-        ]:
+        has_same_values = [s.values for s in run.items] == [s.values for s in self.items]
+        if run.setup != self.setup or not has_same_values:
             raise InputError(f"{self.folder} has changed since it was compared. Compare it again.")
         return run

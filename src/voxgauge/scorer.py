@@ -1,4 +1,4 @@
-"""Scoring audio held in memory, with the models kept loaded."""
+"""Scores audio that is held in memory, and keeps the models loaded between calls."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
@@ -21,7 +21,7 @@ from voxgauge.report.progress import silently
 from voxgauge.run import Run
 
 _REMEMBERED_MEASUREMENTS = 8192
-_CHANNEL_CORRELATION = 0.3
+_CHANNEL_CORRELATION = 0.3  # Two channels of one clip have at least this correlation.
 
 
 class Scorer:
@@ -65,7 +65,7 @@ class Scorer:
         ref_sample_rate: int | None = None,
         **columns: Any,
     ) -> ItemScore:
-        """Score one clip: an array or tensor with its rate, or a path. So is `ref_audio`."""
+        """Score one clip. `audio` and `ref_audio` are each a path, an array or a tensor."""
         if _is_batch(audio, sample_rate):
             raise InputError(
                 f"This audio is shaped {tuple(audio.shape)}, and its rows are different clips, "
@@ -87,19 +87,19 @@ class Scorer:
         ref_sample_rate: int | None = None,
         **columns: Any,
     ) -> Run:
-        """Score clips together, which is faster. A 2-D array is one clip a row.
+        """Score clips together, which is faster. In a 2-D array, each row is a clip.
 
-        `texts` and `ref_audios` have one entry a clip. `text`, `ref_audio` and any further
-        columns hold for all, as for candidates of one sentence.
+        `texts` and `ref_audios` have one entry for each clip. `text`, `ref_audio` and any further
+        columns apply to all clips, which suits several candidates for one sentence.
         """
         if isinstance(audios, str | Path) or _is_one_clip(audios):
             raise InputError("score_many takes several clips. For one, use score.")
         clips = list(audios)
-        said = _for_each(clips, "text", text, texts)
-        references = _for_each(clips, "ref_audio", ref_audio, ref_audios)
+        clip_texts = _one_for_each(clips, "text", text, texts)
+        prompts = _one_for_each(clips, "ref_audio", ref_audio, ref_audios)
         rows = (
-            _row(clip, sample_rate, words, lang, reference, ref_sample_rate) | columns
-            for clip, words, reference in zip(clips, said, references, strict=True)
+            _row(clip, sample_rate, clip_text, lang, prompt, ref_sample_rate) | columns
+            for clip, clip_text, prompt in zip(clips, clip_texts, prompts, strict=True)
         )
         return self._score(rows, has_texts=text is not None or texts is not None)
 
@@ -111,10 +111,12 @@ class Scorer:
         self, rows: Iterable[Mapping[str, Any]], name: str = "scorer", *, has_texts: bool = True
     ) -> Run:
         method = self._pipeline.method
-        if not (has_texts or method.metrics):  # a reward must not lose its WER unnoticed
+        # Without this check, a forgotten text would silently take WER out of the reward.
+        if not (has_texts or method.metrics):
             raise InputError("Give the text, or make the Scorer with metrics that need none.")
-        listed = load_benchmark(rows, lang=method.lang, columns=None if has_texts else {"text": ""})
-        return Run.of(self._pipeline.run(find_clips(listed, None)[0], name))
+        columns = None if has_texts else {"text": ""}
+        benchmark, _ = find_clips(load_benchmark(rows, lang=method.lang, columns=columns), None)
+        return Run.of(self._pipeline.run(benchmark, name))
 
     def close(self) -> None:
         """Free the models."""
@@ -127,50 +129,54 @@ class Scorer:
         self.close()
 
 
-def _for_each(clips: Sequence[Any], name: str, one: Any, many: Iterable[Any] | None) -> list[Any]:
-    is_several = isinstance(one, list) and not any(isinstance(part, Real) for part in one[:2])
-    if many is None and not is_several:
-        return [one] * len(clips)
-    is_single = isinstance(many, str | Path)
-    if (
-        one is not None
-        or is_single
-        or len(each := list(() if many is None else many)) != len(clips)
-    ):
-        raise InputError(
-            f"Give one {name} for all {len(clips)} clips, or {name}s with one for each."
-        )
-    return each
+def _one_for_each(
+    clips: Sequence[Any], name: str, shared: Any, separate: Iterable[Any] | None
+) -> list[Any]:
+    """Return a value for each clip, from the argument for all clips or the one with a list."""
+    # A list of numbers is the samples of one voice prompt. Any other list is a mistake here.
+    is_a_list = isinstance(shared, list) and not any(isinstance(x, Real) for x in shared[:2])
+    if separate is None and not is_a_list:
+        return [shared] * len(clips)
+    if shared is None and separate is not None and not isinstance(separate, str | Path):
+        values = list(separate)
+        if len(values) == len(clips):
+            return values
+    raise InputError(f"Give one {name} for all {len(clips)} clips, or {name}s with one for each.")
 
 
 def _is_one_clip(audios: Any) -> bool:
-    """An array of one dimension may also hold paths, or clips of unequal lengths."""
-    kind = getattr(getattr(audios, "dtype", None), "kind", "f")  # a tensor's has none
+    """Return whether this is a 1-D array of samples, and not one of paths or of clips."""
+    kind = getattr(getattr(audios, "dtype", None), "kind", "f")  # A tensor's dtype has no kind.
     return getattr(audios, "ndim", 0) == 1 and kind in "fiu"
 
 
 def _is_batch(audio: Any, rate: int | None) -> bool:
-    """Channels of one voice move together; a model's (batch, time) rows do not."""
+    """Return whether the rows of a 2-D array are different clips, and not channels of one.
+
+    The channels of one clip are correlated, and different clips are not.
+    """
     shape = [size for size in getattr(audio, "shape", ()) if size != 1]
     if rate is None or len(shape) != 2 or shape[0] >= shape[1]:
         return False
     first, second = (as_waveform(row, rate).samples for row in audio.reshape(shape)[:2])
-    with np.errstate(all="ignore"):  # a silent or broken row gives NaN, and decides nothing
+    with np.errstate(all="ignore"):  # A silent or broken row gives NaN, and so False.
         return bool(abs(np.corrcoef(first, second)[0, 1]) < _CHANNEL_CORRELATION)
 
 
 def _row(
-    audio: Any, rate: int | None, text: object, lang: object, reference: Any, ref_rate: int | None
+    audio: Any, rate: int | None, text: object, lang: object, prompt: Any, ref_rate: int | None
 ) -> dict[str, Any]:
+    """Return one clip as the row of a manifest."""
     return {
         "audio": _with_rate(audio, rate),
-        "ref_audio": _with_rate(reference, ref_rate or rate),
+        "ref_audio": _with_rate(prompt, ref_rate or rate),
         "text": text,
         "lang": lang,
     }
 
 
 def _with_rate(audio: Any, rate: int | None) -> Any:
+    """Return samples as the pair (samples, rate), and anything else, such as a path, as it is."""
     is_samples = isinstance(audio, list) and all(isinstance(part, Real) for part in audio[:2])
     if not (is_samples or hasattr(audio, "shape")):
         return audio

@@ -1,4 +1,4 @@
-"""Standard output that cannot stop the command, or change its exit code."""
+"""Keeps a problem with printing from stopping the command or changing its exit code."""
 
 import io
 import os
@@ -8,8 +8,8 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO
 
 
-class _Unbreakable:
-    """Writes to nowhere once the reader has left, as `head` does."""
+class _PipeSafeStream:
+    """A stream that discards its output after the reader, such as `head`, has closed the pipe."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -33,10 +33,11 @@ class _Unbreakable:
 
 @contextmanager
 def tolerant_output() -> Iterator[None]:
+    """Make standard output and standard error ignore a closed pipe and unprintable characters."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a console may lack the text's letters
-    out: Any = _Unbreakable(sys.stdout)
-    errors: Any = _Unbreakable(sys.stderr)
+        sys.stdout.reconfigure(errors="replace")  # A console may lack the text's letters.
+    out: Any = _PipeSafeStream(sys.stdout)
+    errors: Any = _PipeSafeStream(sys.stderr)
     with redirect_stdout(out), redirect_stderr(errors):
         yield
         out.flush()

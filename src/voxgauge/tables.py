@@ -1,4 +1,4 @@
-"""Reading text files and the tables in them (CSV, TSV and their relatives), a line at a time."""
+"""Reads text files, and tables such as CSV and TSV, one line at a time."""
 
 import csv
 import json
@@ -12,22 +12,28 @@ from typing import Any, NamedTuple
 
 from voxgauge.errors import InputError
 
+# With errors="surrogateescape", a byte that cannot be decoded becomes one of these characters.
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-class Record(NamedTuple):
-    number: int  # as an editor or a spreadsheet shows it
+class CsvRecord(NamedTuple):
+    """One row of a table in a text file."""
+
+    number: int  # The row starts on this line of the file.
     cells: list[str]
+
+
+Record = CsvRecord  # manifests/lists.py still imports this name.
 
 
 @cache
 def read_data(name: str) -> dict[str, Any]:
-    """One of the package's own TOML files."""
+    """Return the content of a TOML file, given its path inside the voxgauge package."""
     return tomllib.loads((Path(__file__).parent / name).read_text("utf-8"))
 
 
 def stream_lines(path: Path) -> Iterator[str]:
-    """The lines of a UTF-8 file, or of a UTF-16 one as Excel saves it, without their ends."""
+    """Yield the lines of a file without their line breaks. It may be UTF-8, or Excel's UTF-16."""
     with path.open("rb") as start:
         encoding = json.detect_encoding(start.read(4))
     number = 1
@@ -47,28 +53,34 @@ def stream_lines(path: Path) -> Iterator[str]:
 
 def read_records(
     source: str, lines: Iterable[str], delimiter: str, *, width: int | None = None, start: int = 1
-) -> Iterator[Record]:
-    """The cells of each row, as text. `source` names the file in errors.
+) -> Iterator[CsvRecord]:
+    """Yield each row of a table. `source` names the file in error messages.
 
-    Quote marks that are not valid CSV quoting are refused. If a row's `width` is known, they are
-    taken as part of the text wherever that fills the row.
+    `width` is the number of columns, if it is known. A line whose quote marks are not valid CSV
+    quoting is refused, unless it has that many cells when the marks are read as ordinary text.
+    `start` is the number of the first line.
     """
     unread, number = iter(lines), start
     put_back: deque[str] = deque()
 
-    def take() -> str | None:
+    def next_line() -> str | None:
         return put_back.popleft() if put_back else next(unread, None)
 
-    def until_closed(taken: list[str]) -> Iterator[str]:
+    def lines_for_csv(taken: list[str]) -> Iterator[str]:
+        """Yield the row's first line, and more while a quote is open. Add those to `taken`."""
         yield taken[0].rstrip(" ") + "\n"
-        while (line := take()) is not None:
+        while (line := next_line()) is not None:
             taken.append(line)
             yield line + "\n"
 
-    while (line := take()) is not None:
+    while (line := next_line()) is not None:
         taken = [line]
-        cells = _unquoted(until_closed(taken), delimiter) if '"' in line else line.split(delimiter)
-        if cells is None or (len(taken) > 1 and _swallowed_rows(taken, cells, delimiter, width)):
+        cells: list[str] | None
+        if '"' in line:
+            cells = _parse_csv_row(lines_for_csv(taken), delimiter)
+        else:
+            cells = line.split(delimiter)
+        if cells is None or (len(taken) > 1 and _has_joined_rows(taken, cells, delimiter, width)):
             cells = line.split(delimiter)
             if width is None or len(cells) < width:
                 raise InputError(
@@ -77,29 +89,32 @@ def read_records(
                 )
             put_back.extendleft(reversed(taken[1:]))
             taken = [line]
-        yield Record(number, [cell.strip() for cell in cells])
+        yield CsvRecord(number, [cell.strip() for cell in cells])
         number += len(taken)
 
 
 def split_line(line: str, delimiter: str) -> list[str]:
-    return [c.strip() for c in _unquoted([line.rstrip(" ")], delimiter) or line.split(delimiter)]
+    """Return the cells of one line. Quote marks that are not valid CSV quoting stay as text."""
+    cells = _parse_csv_row([line.rstrip(" ")], delimiter) or line.split(delimiter)
+    return [cell.strip() for cell in cells]
 
 
-def _unquoted(lines: Iterable[str], delimiter: str) -> list[str] | None:
+def _parse_csv_row(lines: Iterable[str], delimiter: str) -> list[str] | None:
+    """Return the cells of the first row, or None if its quoting is not valid."""
     try:
         return next(csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True))
     except csv.Error:
         return None
 
 
-def _swallowed_rows(
+def _has_joined_rows(
     lines: Sequence[str], cells: Sequence[str], delimiter: str, width: int | None
 ) -> bool:
-    """Whether a cell of several lines is really rows between two stray quote marks."""
+    """Return whether two stray quote marks have joined several rows into one cell."""
     spanning = "".join(cell for cell in cells if "\n" in cell)
     if delimiter in "\t|":
         return delimiter in spanning
     if not all(line.count(delimiter) >= (width or 2) - 1 for line in lines if line.strip()):
         return False
-    # Prose follows its commas with a space, and names no clips.
+    # In a real text of several lines, a space follows each comma, and no audio file is named.
     return bool(re.search(rf"{re.escape(delimiter)}\S|\.(wav|flac|mp3|ogg|opus)\b", spanning))

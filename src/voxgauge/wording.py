@@ -1,4 +1,4 @@
-"""Pieces of sentences."""
+"""Helpers that put names and counts into English sentences."""
 
 from collections.abc import Sequence
 
@@ -6,14 +6,17 @@ from collections.abc import Sequence
 def mid_sentence(title: str) -> str:
     """Return a title as it stands inside a sentence: "similarity", but still "WER"."""
     first_word = title.partition(" ")[0]
-    return title[0].lower() + title[1:] if first_word[1:].islower() else title
+    if first_word[1:].islower():
+        return title[0].lower() + title[1:]
+    return title
 
 
 def in_words(parts: Sequence[str], most: int | None = None) -> str:
     """Join the parts as in "a, b and c". With `most` set to 2, that may be "a, b and 3 more"."""
     if most and len(parts) > most + 1:
         parts = [*parts[:most], f"{len(parts) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    *others, last = parts
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,62 +1,59 @@
-"""From the options to the runs to make: each system's clips, its name and its folder."""
+"""Works out from the options which systems to score, and finds the clips and the name of each."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from voxgauge.api.outputs import check_comparison_folder
-from voxgauge.api.sources import is_clip, read_source
+from voxgauge.api.sources import read_source
 from voxgauge.audio.headerless import check_not_raw_pcm
 from voxgauge.benchmarks.inputs import files_of_benchmark, option_files
 from voxgauge.benchmarks.loading import Source
 from voxgauge.errors import InputError
-from voxgauge.files.guard import RUN_FILES, check_targets
 from voxgauge.manifests.clips import find_clips
 from voxgauge.manifests.item import TAKE, Benchmark, Item
 from voxgauge.manifests.table import some
 from voxgauge.metrics.base import checksum
 from voxgauge.options import ScoreOptions, names
 from voxgauge.protocols import Protocol, load_protocol
-from voxgauge.report.destination import (
-    Destination,
-    RunIdentity,
-    check_folder,
-    default_destination,
-    named_destination,
-)
+from voxgauge.report.destination import Destination
 
-_TAKE_MARK = re.compile(r"(?i)([\W_]|^)(seed|take|run)?[\W_\d]*$|\d+$")
+# This matches the end of a folder's name that only numbers a take, as in "_seed1" or "2".
+_TAKE_NUMBER = re.compile(r"(?i)([\W_]|^)(seed|take|run)?[\W_\d]*$|\d+$")
+_MISSING_CLIPS_LISTED = 20
 
 
 class System(NamedTuple):
+    """Everything that is needed to score one system's clips and to write its run."""
+
     name: str
-    benchmark: Benchmark  # with its clips found
+    benchmark: Benchmark  # Its items are those whose clips were found.
     missing: tuple[Item, ...]
-    origin: dict[str, str]  # by default, a run replaces only one with the same
+    # By default, a run replaces only a stored run that has the same `source` and `selection`.
+    source: str  # This is the manifest's path. It is empty for items in memory.
+    selection: str  # It says which items of the source were chosen.
     wav_dir: Path | None = None
-    inputs: tuple[str, ...] = ()  # what it is read from, besides its source and its audio
+    inputs: tuple[str, ...] = ()  # These files are read besides the source and the audio.
     destination: Destination | None = None
 
     @property
     def folder(self) -> Path | None:
-        """The folder of its run, if it gets one."""
+        """The folder of its run, or None if no run is written."""
         return self.destination.folder if self.destination else None
 
     def files(self) -> Iterator[str | Path]:
-        """Yield every file that it is read from."""
+        """Yield every file that is read to score this system."""
         yield from files_of_benchmark(self.benchmark)
         yield from self.inputs
 
     def is_called(self, wanted: object) -> bool:
-        """By its name, or by either of its folders."""
+        """Return whether `wanted` is this system's name, its folder of clips or its run folder."""
         if not isinstance(wanted, str | Path):
             return False
-        own = {folder.resolve() for folder in (self.wav_dir, self.folder) if folder}
-        return str(wanted) == self.name or Path(wanted).expanduser().resolve() in own
+        folders = {folder.resolve() for folder in (self.wav_dir, self.folder) if folder}
+        return str(wanted) == self.name or Path(wanted).expanduser().resolve() in folders
 
 
 def has_several_systems(options: ScoreOptions) -> bool:
@@ -64,181 +61,169 @@ def has_several_systems(options: ScoreOptions) -> bool:
 
 
 def find_systems(source: Source | None, options: ScoreOptions) -> tuple[Protocol, list[System]]:
-    """Refuses missing clips, and folders that cannot take a run.
+    """Return the protocol, and the systems without their run folders. Refuse missing clips.
 
-    With no source, each folder of clips is its own.
+    If `source` is None, each folder of clips is read as its own source.
     """
-    _check(options)
-    chosen = load_protocol(options.protocol) if options.protocol else None
-    systems = _each_alone(options, chosen) if source is None else _of(source, options, chosen)
-    if len(systems) > 1:  # They are measured together, where one good folder would hide another.
+    _check_options(options)
+    chosen_protocol = load_protocol(options.protocol) if options.protocol else None
+    if source is None:
+        systems = _systems_of_folders(options, chosen_protocol)
+    else:
+        systems = _systems_of_source(source, options, chosen_protocol)
+    # Several systems are measured together, and then one good folder would pass this check for all.
+    if len(systems) > 1:
         for system in systems:
             check_not_raw_pcm(item.audio for item in system.benchmark.items)
-    first = systems[0].benchmark
-    protocol = chosen or load_protocol(first.protocol or "quick")
-    if options.takes and len(systems) < 2 and not any(item.take for item in first.items):
-        raise InputError("--takes needs a --wav-dir for each take, or a `take` column.")
+    benchmark = systems[0].benchmark
+    protocol = chosen_protocol or load_protocol(benchmark.protocol or "quick")
     if options.takes and len(systems) > 1:
-        systems = [_as_takes(systems)]
+        systems = [_joined_as_takes(systems)]
+    elif options.takes and not any(item.take for item in benchmark.items):
+        raise InputError("--takes needs a --wav-dir for each take, or a `take` column.")
 
-    is_on_disk = isinstance(source, str | Path) and not is_clip(source)
-    for at, system in enumerate(systems):
-        inputs = (
-            *system.inputs,
-            *option_files(options.lexicon, options.text_file, options.protocol),
+    files = tuple(option_files(options.lexicon, options.text_file, options.protocol))
+    return protocol, [
+        system._replace(name=options.name or system.name, inputs=(*system.inputs, *files))
+        for system in systems
+    ]
+
+
+def _check_options(options: ScoreOptions) -> None:
+    if options.workers < 1:
+        raise InputError(f"--workers must be 1 or more, not {options.workers}.")
+    if options.embed_audio < 0:
+        raise InputError(f"--embed-audio must be 0 or more, not {options.embed_audio}.")
+    if options.name and has_several_systems(options):
+        raise InputError(
+            "--name is for one system. Leave it out: several systems are named after their folders."
         )
-        system = system._replace(name=options.name or system.name, inputs=inputs)
-        if options.out_dir or system.wav_dir or is_on_disk:
-            destination = _destination(system, protocol, options, is_alone=len(systems) == 1)
-            folder = destination.folder
-            if any(str(folder).casefold() == str(s.folder).casefold() for s in systems[:at]):
-                raise InputError(f"Two systems' runs would be written to {folder}. Rename one.")
-            system = system._replace(destination=destination)
-        systems[at] = system
-    _check_outputs(systems, options)
-    return protocol, systems
+    folders = [folder.resolve() for folder in options.wav_dirs]
+    if repeated := [folder for folder in folders if folders.count(folder) > 1]:
+        raise InputError(f"--wav-dir names {repeated[0]} twice. Give each folder once.")
 
 
-def _destination(
-    system: System, protocol: Protocol, options: ScoreOptions, *, is_alone: bool
-) -> Destination:
-    items = system.benchmark.items
-    run = RunIdentity(
-        name=system.name,
-        protocol=protocol.name,
-        source=system.origin["source"],
-        selection=system.origin["selection"],
-        items={(item.id, item.text) for item in (*items, *system.missing)},
-        clips={(item.id, item.take): item.audio for item in items if isinstance(item.audio, Path)},
-        has_wav_dir=system.wav_dir is not None,
-    )
-    if options.out_dir:
-        out_dir = Path(options.out_dir).expanduser()
-        return named_destination(out_dir, run) if is_alone else default_destination(out_dir, run)
-    if system.wav_dir:
-        beside = Path(os.path.abspath(system.wav_dir)).parent  # noqa: PTH100 (keeps links)
-        return default_destination(beside, run)
-    return default_destination(Path(), run)
-
-
-def _check_outputs(systems: Sequence[System], options: ScoreOptions) -> None:
-    """Refuse folders in which the runs or their comparison would replace the user's files."""
-    for system in systems:
-        if folder := system.folder:
-            clips = (item.audio for item in system.benchmark.items)
-            check_folder(folder, (clip for clip in clips if isinstance(clip, Path)))
-            check_targets([folder / name for name in RUN_FILES], system.files(), own_run=folder)
-    if len(systems) > 1:
-        inputs = (file for system in systems for file in system.files())
-        check_comparison_folder(options.out_dir, [], inputs)
-
-
-def _of(source: Source, options: ScoreOptions, protocol: Protocol | None) -> list[System]:
+def _systems_of_source(
+    source: Source, options: ScoreOptions, protocol: Protocol | None
+) -> list[System]:
+    """Return a system for each --wav-dir, or else one for the clips that the source names."""
     benchmark = read_source(source, options, protocol)
     if options.normalized:
         benchmark = replace(benchmark, normalised_input=True)
-    origin, systems = _origin(benchmark, options), []
+    path, selection = _source_and_selection(benchmark, options)
     inputs = (str(benchmark.data.resolve()),) if benchmark.data else ()
     # A folder's name has no suffix, though it may have a dot, as "model 1.5" does.
     is_folder = benchmark.path is not None and benchmark.path.is_dir()
     own_name = Path(benchmark.name).name if is_folder else Path(benchmark.name).stem
-    folders: dict[str, Path | None] = {own_name: None}
+    wav_dirs: dict[str, Path | None] = {own_name: None}
     if options.wav_dirs:
-        folders = dict(zip(_names_of(options.wav_dirs), options.wav_dirs, strict=True))
-    for name, wav_dir in folders.items():
-        found = find_clips(benchmark, wav_dir, allow_missing=options.allow_missing)
-        systems.append(System(name, *found, origin, wav_dir, inputs))
+        wav_dirs = dict(zip(_system_names(options.wav_dirs), options.wav_dirs, strict=True))
+    systems = []
+    for name, wav_dir in wav_dirs.items():
+        with_clips, missing = find_clips(benchmark, wav_dir, allow_missing=options.allow_missing)
+        systems.append(System(name, with_clips, missing, path, selection, wav_dir, inputs))
     return systems
 
 
-def _each_alone(options: ScoreOptions, protocol: Protocol | None) -> list[System]:
-    """The items are those of any folder, so one that made fewer clips has some missing."""
-    systems, alone = [], replace(options, wav_dir=None)
-    known: dict[str, tuple[Item, Path]] = {}
-    for name, folder in zip(_names_of(options.wav_dirs), options.wav_dirs, strict=True):
+def _source_and_selection(benchmark: Benchmark, options: ScoreOptions) -> tuple[str, str]:
+    """Return the manifest's path with the chosen subsets and columns.
+
+    Items in memory have no path, so they are told apart by a checksum of their ids and texts.
+    """
+    if not benchmark.path:
+        return "", checksum(repr([(item.id, item.text) for item in benchmark.items]))
+    columns = [f"{field}={column}" for field, column in sorted((options.columns or {}).items())]
+    return str(benchmark.path.resolve()), ",".join([*sorted(names(options.subsets)), *columns])
+
+
+def _systems_of_folders(options: ScoreOptions, protocol: Protocol | None) -> list[System]:
+    """Return a system for each folder of clips, when there is no manifest.
+
+    Each folder must have every clip that any of them has. A clip that it lacks is missing.
+    """
+    systems = []
+    first_seen: dict[str, tuple[Item, Path]] = {}  # The item and the folder, by the clip's name.
+    for name, folder in zip(_system_names(options.wav_dirs), options.wav_dirs, strict=True):
         if not folder.is_dir():
             raise InputError(f"The folder of clips, {folder}, is not a folder that exists.")
-        (system,) = _of(folder, alone, protocol)
+        (system,) = _systems_of_source(folder, replace(options, wav_dir=None), protocol)
         systems.append(system._replace(name=name, wav_dir=folder))
         for item in (*system.benchmark.items, *system.missing):
-            other, place = known.setdefault(item.clip_name, (item, folder))
-            if other.text != item.text:
+            first_item, first_folder = first_seen.setdefault(item.clip_name, (item, folder))
+            if first_item.text != item.text:
                 raise InputError(
-                    f"{place} and {folder} do not have the same text for {item.id!r}. "
+                    f"{first_folder} and {folder} do not have the same text for {item.id!r}. "
                     "Give one manifest, and each folder as a --wav-dir."
                 )
-    for at, system in enumerate(systems):
-        own = {item.clip_name for item in system.benchmark.items}
-        missing = tuple(item for name, (item, _) in known.items() if name not in own)
-        if missing and not options.allow_missing:
-            raise InputError(
-                f"{system.wav_dir} lacks {len(missing):,} of the folders' {len(known):,} clips: "
-                f"{some([item.clip_name for item in missing], 20)}. "
-                "Pass --allow-missing to compare the rest."
-            )
-        n_total = system.benchmark.n_total + len(missing) - len(system.missing)
-        benchmark = replace(system.benchmark, n_total=n_total)
-        systems[at] = system._replace(benchmark=benchmark, missing=missing)
-    return systems
+    all_items = [item for item, _ in first_seen.values()]
+    return [_with_missing(system, all_items, options.allow_missing) for system in systems]
 
 
-def _check(options: ScoreOptions) -> None:
-    if options.workers < 1 or options.embed_audio < 0:
-        raise InputError("--workers must be 1 or more, and --embed-audio 0 or more.")
-    if options.name and has_several_systems(options):
-        raise InputError("--name is for one system. Several are named after their folders.")
-    places = [folder.resolve() for folder in options.wav_dirs]
-    if repeated := [place for place in places if places.count(place) > 1]:
-        raise InputError(f"--wav-dir names {repeated[0]} twice.")
+def _with_missing(system: System, all_items: Sequence[Item], allow_missing: bool) -> System:
+    """Return the system with the items for which it has no clip marked as missing."""
+    own_clips = {item.clip_name for item in system.benchmark.items}
+    missing = tuple(item for item in all_items if item.clip_name not in own_clips)
+    if missing and not allow_missing:
+        raise InputError(
+            f"{system.wav_dir} lacks {len(missing):,} of the folders' {len(all_items):,} clips: "
+            f"{some([item.clip_name for item in missing], _MISSING_CLIPS_LISTED)}. "
+            "Pass --allow-missing to compare the rest."
+        )
+    n_total = system.benchmark.n_total + len(missing) - len(system.missing)
+    return system._replace(benchmark=replace(system.benchmark, n_total=n_total), missing=missing)
 
 
-def _origin(benchmark: Benchmark, options: ScoreOptions) -> dict[str, str]:
-    chosen = [
-        *sorted(names(options.subsets)),
-        *map("=".join, sorted((options.columns or {}).items())),
-    ]
-    if path := benchmark.path:
-        return {"source": str(path.resolve()), "selection": ",".join(chosen)}
-    return {"source": "", "selection": checksum(repr([(i.id, i.text) for i in benchmark.items]))}
-
-
-def _names_of(folders: Sequence[Path]) -> list[str]:
-    """Their own if these differ, or else the parts of their paths that do."""
+def _system_names(folders: Sequence[Path]) -> list[str]:
+    """Return the folders' own names if these differ, or else the parts of their paths that do."""
     paths = [folder.resolve().parts for folder in folders]
-    links = [folder.name for folder in folders]  # step_1 may stand for some_run/wavs
-    for own in ([path[-1] for path in paths], links):
-        if len(set(own) - {"", ".."}) == len(paths):
-            return own
-    start = _alike(paths)
-    end = _alike([path[start:][::-1] for path in paths])
-    short = ["/".join(path[start : len(path) - end]) for path in paths]
-    return short if all(short) else ["/".join(path[max(start - 1, 1) :]) for path in paths]
+    real_names = [path[-1] for path in paths]
+    given_names = [folder.name for folder in folders]  # step_1 may be a link to some_run/wavs.
+    for candidates in (real_names, given_names):
+        if len(set(candidates) - {"", ".."}) == len(paths):
+            return candidates
+    start = _common_prefix_length(paths)
+    end = _common_prefix_length([path[start:][::-1] for path in paths])
+    middles = ["/".join(path[start : len(path) - end]) for path in paths]
+    if all(middles):
+        return middles
+    # One path has no part of its own, so each name starts at the last folder that all share.
+    return ["/".join(path[max(start - 1, 1) :]) for path in paths]
 
 
-def _alike(sequences: Sequence[Sequence[str]]) -> int:
-    """How many of their first elements are the same."""
-    places = zip(*sequences, strict=False)
-    return len(list(takewhile(lambda place: len(set(place)) == 1, places)))
+def _common_prefix_length(sequences: Sequence[Sequence[str]]) -> int:
+    length = 0
+    for elements in zip(*sequences, strict=False):
+        if len(set(elements)) > 1:
+            break
+        length += 1
+    return length
 
 
-def _as_takes(takes: Sequence[System]) -> System:
-    def marked(item: Item, take: str) -> Item:
-        return replace(item, extra={**item.extra, TAKE: "/".join(filter(None, [take, item.take]))})
+def _joined_as_takes(takes: Sequence[System]) -> System:
+    """Join the systems of several folders into one system, in which each folder is a take."""
 
-    first, labels = takes[0], [take.name for take in takes]
+    def in_take(item: Item, take: str) -> Item:
+        label = "/".join(filter(None, [take, item.take]))
+        return replace(item, extra={**item.extra, TAKE: label})
+
+    first = takes[0]
     benchmark = replace(
         first.benchmark,
-        items=tuple(marked(item, take.name) for take in takes for item in take.benchmark.items),
+        items=tuple(in_take(item, take.name) for take in takes for item in take.benchmark.items),
         n_total=first.benchmark.n_total * len(takes),
         notes=tuple(dict.fromkeys(note for take in takes for note in take.benchmark.notes)),
     )
-    missing = tuple(marked(item, take.name) for take in takes for item in take.missing)
-    # model_seed1 and model_seed2 are takes of model; model/1 and model/2 are too.
-    shared = _TAKE_MARK.sub("", labels[0][: _alike(labels)], count=1)
+    missing = tuple(in_take(item, take.name) for take in takes for item in take.missing)
+    selection = ",".join(filter(None, [first.selection, *sorted(take.name for take in takes)]))
+    files = {path for take in takes for path in (take.source, *take.inputs)}
+    inputs = tuple(sorted(files - {first.source}))
+    name = _name_of_takes(takes)
+    return System(name, benchmark, missing, first.source, selection, first.wav_dir, inputs)
+
+
+def _name_of_takes(takes: Sequence[System]) -> str:
+    """Return "model" for the takes model_seed1 and model_seed2, and for model/1 and model/2."""
+    labels = [take.name for take in takes]
+    shared_start = labels[0][: _common_prefix_length(labels)]
     parent = Path(os.path.commonpath([take.wav_dir.resolve() for take in takes if take.wav_dir]))
-    selection = ",".join(filter(None, [first.origin["selection"], *sorted(labels)]))
-    origin = first.origin | {"selection": selection}
-    sources = {path for take in takes for path in (take.origin["source"], *take.inputs)}
-    inputs = tuple(sorted(sources - {origin["source"]}))
-    name = shared or parent.name or "takes"
-    return System(name, benchmark, missing, origin, first.wav_dir, inputs)
+    return _TAKE_NUMBER.sub("", shared_start, count=1) or parent.name or "takes"

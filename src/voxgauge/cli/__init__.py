@@ -1,6 +1,6 @@
-"""The `voxgauge` command: flags in, exit code out.
+"""The `voxgauge` command. `main` takes the arguments and returns the exit code.
 
-Each command imports what it needs when it runs, so that `--help` is immediate.
+Each subcommand imports what it needs when it runs, so that `--help` answers at once.
 """
 
 import gc
@@ -13,21 +13,28 @@ from importlib import import_module
 
 from cyclopts import CycloptsError
 
-from voxgauge.cli.shared import BAD_INPUT, INTERRUPTED, OUR_FAILURE, app, tell
+from voxgauge.cli.shared import BAD_INPUT, INTERRUPTED, RUN_FAILED, app, print_lines
 from voxgauge.errors import InputError, RunError
 from voxgauge.streams import tolerant_output
 
 __all__ = ["app", "main"]
 
-for _file in pkgutil.iter_modules(__path__):  # each registers its commands
-    import_module(f"{__name__}.{_file.name}")
+_CONDITION_START = re.compile(r"\s*\w+\s*[<>]")
+
+# Importing a module of this package registers its subcommands with `app`.
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
 
 
-def _with_each_condition_flagged(arguments: Sequence[str] | None) -> list[str]:
-    """`--require` takes several conditions, and yet may stand before the manifest or the run."""
+def _with_each_condition_flagged(arguments: Sequence[str]) -> list[str]:
+    """Rewrite `--require a<1 b>2` as `--require a<1 --require b>2`.
+
+    So the option takes several conditions, but not a manifest or a run that follows them.
+    """
     flagged: list[str] = []
-    for word in sys.argv[1:] if arguments is None else arguments:
-        if flagged[-2:-1] == ["--require"] and re.match(r"\s*\w+\s*[<>]", word):
+    for word in arguments:
+        follows_a_condition = len(flagged) >= 2 and flagged[-2] == "--require"
+        if follows_a_condition and _CONDITION_START.match(word):
             flagged.append("--require")
         flagged.append(word)
     return flagged
@@ -35,17 +42,22 @@ def _with_each_condition_flagged(arguments: Sequence[str] | None) -> list[str]:
 
 @tolerant_output()
 def main(arguments: Sequence[str] | None = None) -> int:
-    gc.set_threshold(100_000)  # a large run is millions of small objects, and few are garbage
+    """Run the command and return its exit code. The default arguments are the program's own."""
+    if arguments is None:
+        arguments = sys.argv[1:]
+    # A large run holds millions of small objects, so collecting garbage less often saves time.
+    gc.set_threshold(100_000)
     try:
         return int(app(_with_each_condition_flagged(arguments), exit_on_error=False) or 0)
-    except CycloptsError:  # it has printed its own message
+    except CycloptsError:  # The parser has already printed its message.
         return BAD_INPUT
     except (InputError, RunError) as error:
-        tell(*f"voxgauge: {error}".split("\n"), aside=True)
-        return BAD_INPUT if isinstance(error, InputError) else OUR_FAILURE
+        print_lines(*f"voxgauge: {error}".split("\n"), to_stderr=True)
+        return BAD_INPUT if isinstance(error, InputError) else RUN_FAILED
     except KeyboardInterrupt:
-        print("\nvoxgauge: interrupted. The same command picks up from here.", file=sys.stderr)
+        print("\nvoxgauge: interrupted. Run the same command again to continue.", file=sys.stderr)
         return INTERRUPTED
-    except Exception:  # noqa: BLE001 (Python's own exit code, 1, would read as a failed gate)
+    except Exception:  # noqa: BLE001
+        # This is a bug. Python's own exit code for it is 1, which here means that a gate failed.
         traceback.print_exc()
-        return OUR_FAILURE
+        return RUN_FAILED

@@ -1,27 +1,22 @@
-"""`voxgauge compare` and `voxgauge gate`."""
+"""The subcommands `voxgauge compare` and `voxgauge gate`, which work on stored runs."""
 
-import atexit
-import gc
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Parameter
-
-from voxgauge.cli.shared import (
-    NO_GATE,
-    NO_JUDGING,
-    USUAL_SEVERITY,
+from voxgauge.cli.flags import (
+    AS_OPTIONS,
+    DEFAULT_COMPARE_FLAGS,
+    DEFAULT_GATE_FLAGS,
+    DEFAULT_SEVERE_FLAGS,
     Columns,
     CompareFlags,
     GateFlags,
     Several,
     SevereFlags,
-    app,
-    exit_code,
-    show_comparison,
 )
+from voxgauge.cli.shared import app, apply_gate, show_comparison
 from voxgauge.errors import InputError
 
 
@@ -30,12 +25,13 @@ def compare(
     *runs: Path,
     ratings: Path | None = None,
     columns: Columns = None,
-    judging: Annotated[CompareFlags, Parameter(name="*")] = NO_JUDGING,
+    compare_flags: Annotated[CompareFlags, AS_OPTIONS] = DEFAULT_COMPARE_FLAGS,
     metrics: Sequence[str] | None = None,
-    severe: Annotated[SevereFlags, Parameter(name="*")] = USUAL_SEVERITY,
+    severe_flags: Annotated[SevereFlags, AS_OPTIONS] = DEFAULT_SEVERE_FLAGS,
     common: bool = False,
     groups: bool = False,
     pairs: bool = False,
+    verbose: bool = False,
     out_dir: Path = Path(),
     format: Literal["terminal", "markdown", "latex"] = "terminal",
     embed_audio: int = 0,
@@ -44,15 +40,18 @@ def compare(
 
     Args:
         runs: Two or more run folders of the same items. With --ratings, one is enough.
-        ratings: A listening test's folder, webMUSHRA's results, or a table of ratings. They decide.
-        columns: FIELD=COLUMN in that table, for listener, rating, audio, system or item.
-        metrics: Compare only on these, such as wer,similarity,ttfa_p95. Default: all that decide.
-        common: Compare on the items that all runs have.
+        ratings: The folder of a listening test, webMUSHRA's results, or a table of ratings. The
+            listeners then decide which system is best.
+        columns: Which column of the ratings holds a field, as in listener=worker_id. The fields
+            are listener, rating, audio, system and item. You can repeat this option.
+        metrics: Compare only these metrics, such as wer,similarity,ttfa_p95. Default: all.
+        common: Leave out the items that any run lacks.
         groups: Also print the leaderboard of each language and subset.
-        pairs: Also print the differences and tests of each pair of runs.
-        out_dir: Where comparison.json and comparison.html go. Default: here.
-        format: How to print the table.
-        embed_audio: Put the audio of this many items inside the page.
+        pairs: Also print the differences and the tests for each pair of runs.
+        verbose: Also print the metrics that do not decide, all intervals, and the signature.
+        out_dir: The folder for comparison.json and comparison.html. Default: the working folder.
+        format: The format of the printed tables. latex gives tables with captions, for a paper.
+        embed_audio: Put the audio of this many items inside comparison.html.
     """
     from voxgauge import api
 
@@ -60,18 +59,14 @@ def compare(
         *runs,
         ratings=ratings,
         columns=columns,
-        **asdict(judging),
-        **asdict(severe),
+        **asdict(compare_flags),
+        **asdict(severe_flags),
         metrics=metrics,
         common=common,
         out_dir=out_dir,
         embed_audio=embed_audio,
     )
-    show_comparison(comparison, out_dir, format, pairs=pairs, groups=groups)
-    # Freeing large runs one object at a time takes a second. A frozen cycle ends with the process.
-    cycle: list[object] = [comparison]
-    cycle.append(cycle)
-    atexit.register(gc.freeze)
+    show_comparison(comparison, out_dir, format, pairs=pairs, groups=groups, verbose=verbose)
 
 
 @app.command(sort_key=4)
@@ -80,16 +75,16 @@ def gate(
     /,
     *,
     metrics: Several = None,
-    checks: Annotated[GateFlags, Parameter(name="*")] = NO_GATE,
+    gate_flags: Annotated[GateFlags, AS_OPTIONS] = DEFAULT_GATE_FLAGS,
 ) -> int:
-    """Check a finished run against thresholds or another run.
+    """Check a stored run against thresholds or against another run.
 
     Args:
         run: A run folder.
-        metrics: Test only these against the baseline. Default: all that the baseline has.
+        metrics: Test only these metrics for --not-worse-than. Default: all that its run has.
     """
     from voxgauge.run import load_run
 
-    if not (checks.require or checks.not_worse_than):
-        raise InputError("Give --require or --not-worse-than.")
-    return exit_code(checks.read(metrics), load_run(run))
+    if not (gate_flags.require or gate_flags.not_worse_than):
+        raise InputError("There is nothing to check. Give --require or --not-worse-than.")
+    return apply_gate(gate_flags.as_gate(metrics), load_run(run))

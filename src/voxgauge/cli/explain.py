@@ -1,31 +1,30 @@
-"""`voxgauge explain`."""
+"""The subcommand `voxgauge explain`."""
 
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
-from voxgauge.cli.shared import Text, app, console
+from voxgauge.cli.flags import MAY_START_WITH_HYPHEN
+from voxgauge.cli.shared import app, console
 from voxgauge.errors import InputError
 
 
 @app.command(sort_key=5)
 def explain(
-    text: Text,
-    transcript: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    text: Annotated[str, MAY_START_WITH_HYPHEN],
+    transcript: Annotated[str | None, MAY_START_WITH_HYPHEN] = None,
     *,
     lang: str | None = None,
     text_normalized: str = "",
     lexicon: Path | None = None,
 ) -> None:
-    """Show a text's acceptable readings, and how a transcript aligns with them.
+    """Show a text's accepted readings, and how a transcript aligns with them.
 
     Args:
         text: What the system was asked to say.
-        transcript: What a recogniser heard.
-        lang: The text's language.
+        transcript: A recogniser's transcript of the speech.
+        lang: The language of the text, such as en.
         text_normalized: A further accepted reading of the whole text.
-        lexicon: A file of your own readings.
+        lexicon: A file of your own readings for names and brands.
     """
     from voxgauge.report.explain import print_explanation
     from voxgauge.text import Lexicon

@@ -1,8 +1,9 @@
-"""`voxgauge filter`."""
+"""The subcommand `voxgauge filter`."""
 
 from pathlib import Path
 
-from voxgauge.cli.shared import Several, app, tell
+from voxgauge.cli.flags import Several
+from voxgauge.cli.shared import app, print_lines
 
 
 @app.command(name="filter", sort_key=4)
@@ -11,12 +12,13 @@ def filter_rows(run: Path, /, *, require: Several, out: Path, rejected: Path | N
 
     Args:
         run: A run folder.
-        require: Conditions on each row, such as 'wer<0.1' 'mos>3.5' 'defects<=0'.
-        out: The kept rows: .csv, .tsv, .jsonl, .json, .xlsx, .parquet, or a list without a header
-            as metadata.csv, .txt, .list or .lst. It never replaces a file that the run read.
-        rejected: The other rows, each with its reason.
+        require: The conditions that a row must meet, such as 'wer<0.1' 'mos>3.5' 'defects<=0'.
+        out: The file for the kept rows. Its ending sets the format: .csv, .tsv, .jsonl, .json,
+            .xlsx or .parquet. The endings .txt, .list and .lst, and the name metadata.csv, give a
+            list without a header. A file that the run was read from is never replaced.
+        rejected: The file for the other rows. Each gets the reason why it was rejected.
     """
     from voxgauge.filtering import filter_run
     from voxgauge.run import load_run
 
-    tell(*filter_run(load_run(run), require or (), out, rejected))
+    print_lines(*filter_run(load_run(run), require or (), out, rejected))

@@ -1,4 +1,4 @@
-"""`voxgauge listen`."""
+"""The subcommand `voxgauge listen`."""
 
 import re
 import signal
@@ -9,7 +9,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from voxgauge.cli.shared import app, tell
+from voxgauge.cli.shared import app, print_lines
 from voxgauge.errors import InputError
 from voxgauge.wording import counted, in_words
 
@@ -35,14 +35,15 @@ def listen(
 
     Args:
         runs: Run folders of the same items.
-        test: What listeners rate: quality, likeness to the reference voice, or pairs of clips.
+        test: What listeners rate: the quality of a clip (mos), its likeness to the voice prompt
+            (similarity), or the better of two clips (cmos).
         out_dir: The folder for the test and its ratings.
         host: The address to listen on. Default: 127.0.0.1, which only this machine can reach.
         port: The port. Default: the one that the test had before, or 8765, or any free one.
         minutes: About how long each listener works. Default: 10.
-        items: The most items in the test, chosen at random. Default: 100.
+        items: The largest number of items in the test. They are chosen at random. Default: 100.
         completion_code: The code that listeners get at the end. Default: a random one.
-        common: Use the items that all runs have.
+        common: Leave out the items that any run lacks.
     """
     from voxgauge.listening.building import open_or_build
     from voxgauge.listening.folder import write_settings
@@ -53,24 +54,26 @@ def listen(
     _check_options(port, minutes, items, completion_code)
     if not host.strip():  # The operating system would take that for every address.
         raise InputError("--host is empty. Give an address, such as 127.0.0.1.")
-    folder, opened = out_dir.expanduser(), [BriefRun.load(run) for run in runs]
+    folder = out_dir.expanduser()
+    opened = [BriefRun.load(run) for run in runs]
     stored = open_or_build(folder, opened, test, max_items=items, common=common)
     with open_socket(host, port, stored.port) as socket:
         address, port = socket.getsockname()[:2]
         changes = {"port": port, "minutes": minutes, "completion_code": completion_code}
-        settings = stored.model_copy(update={k: v for k, v in changes.items() if v is not None})
+        given = {name: value for name, value in changes.items() if value is not None}
+        settings = stored.model_copy(update=given)
         served = ListeningTest(folder, settings)
         with closing(served.store):
             write_settings(folder, settings)
-            tell(*_announcement(served, host, address))
+            print_lines(*_announcement(served, host, address))
             sys.stdout.flush()
             # A service manager stops a server with SIGTERM, which then acts like Ctrl+C.
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             with suppress(KeyboardInterrupt):
                 serve(served, socket)
-            tell("", _progress(served))
+            print_lines("", _progress(served))
     names = " ".join(map(str, runs)) or "RUN..."
-    tell(f"For the result, run: voxgauge compare {names} --ratings {out_dir}")
+    print_lines(f"For the result, run: voxgauge compare {names} --ratings {out_dir}")
 
 
 def _check_options(
@@ -87,7 +90,7 @@ def _check_options(
 
 
 def _announcement(test: "ListeningTest", host: str, address: str) -> Iterator[str]:
-    """Say what the test is and how to reach it. `address` is the one that `host` stands for."""
+    """Yield the lines that describe the test and give its link. `address` is the IP of `host`."""
     from socket import gethostname
 
     from voxgauge.listening.kinds import DROPPING_RULE
@@ -127,9 +130,11 @@ def _announcement(test: "ListeningTest", host: str, address: str) -> Iterator[st
 
 
 def _progress(test: "ListeningTest") -> str:
+    """Return a sentence that says how many ratings and listeners the test has so far."""
     sessions = test.store.all_trials().values()
     n_finished = sum(trials[-1].answer is not None for trials in sessions)
-    n_ratings = sum(t.purpose == "rating" and t.answer is not None for ts in sessions for t in ts)
+    answered = [trial for trials in sessions for trial in trials if trial.answer is not None]
+    n_ratings = sum(trial.purpose == "rating" for trial in answered)
     return (
         f"{test.folder} holds {counted(n_ratings, 'rating')} by "
         f"{counted(len(sessions), 'listener')}, of whom {n_finished:,} finished."

@@ -1,8 +1,9 @@
-"""`voxgauge manifest` and `voxgauge protocols`: what comes before scoring."""
+"""The subcommands `voxgauge manifest` and `voxgauge protocols`, which prepare for scoring."""
 
 from pathlib import Path
 
-from voxgauge.cli.shared import Columns, Several, app, console, tell
+from voxgauge.cli.flags import Columns, Several
+from voxgauge.cli.shared import app, console, print_lines
 from voxgauge.errors import InputError
 from voxgauge.options import names
 
@@ -20,18 +21,20 @@ def manifest(
     seed: int = 0,
     sentences: int = 1000,
 ) -> None:
-    """List what to synthesise for a benchmark, one JSON line an item.
+    """List the texts to synthesise for a benchmark, with one line of JSON for each item.
 
     Args:
         benchmark: A manifest, a benchmark's folder, or a benchmark's name.
         out: The file to write. Default: manifest.jsonl.
         subsets: List only these subsets.
-        lang: The language of the stress set, or of rows that name none.
-        columns: Which of the manifest's columns holds a field, as in text=sentence. Repeatable.
+        lang: The language of the stress set, or of the rows that do not give one.
+        columns: Which column of the manifest holds a field, as in text=sentence. You can
+            repeat this option.
         data: A local copy of the named benchmark.
-        normalized: List the normalised text instead: an ablation, labelled so in the results.
-        seed: The seed of the stress set, or of CML-TTS's draw. Default: 0.
-        sentences: How many to draw for each CML-TTS language. Default: 1000.
+        normalized: List the normalised texts, which have numbers and the like written as words.
+            The results are then labelled as an ablation.
+        seed: The random seed for the stress set, or for the sample of CML-TTS. Default: 0.
+        sentences: How many sentences to sample for each language of CML-TTS. Default: 1000.
     """
     from voxgauge.benchmarks import DEFAULT, write_manifest
 
@@ -46,17 +49,17 @@ def manifest(
         seed=seed,
         sentences=sentences,
     )
-    tell(*written.notes, f"Wrote {len(written.items)} items to {out}")
+    print_lines(*written.notes, f"Wrote {len(written.items)} items to {out}")
 
 
 @app.command(sort_key=7)
 def protocols(*protocol: str, fetch: bool = False, lang: Several = None) -> None:
-    """List the protocols with their models, or download the weights ahead.
+    """List the protocols with their models, or download the models' weights in advance.
 
     Args:
-        protocol: Built-in names or TOML files. Default: all that are built in.
+        protocol: The names of built-in protocols, or TOML files. Default: all that are built in.
         fetch: Download the named protocols' weights, to score without a network later.
-        lang: Only the recognisers for these languages.
+        lang: List or download only the recognisers for these languages.
     """
     from voxgauge.report.protocols import print_protocols
 

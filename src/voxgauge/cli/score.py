@@ -1,6 +1,5 @@
-"""`voxgauge score` and `voxgauge demo`."""
+"""The subcommand `voxgauge score`."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -8,21 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from voxgauge.cli.compare import compare
-from voxgauge.cli.shared import (
-    NO_GATE,
-    NO_JUDGING,
+from voxgauge.cli.flags import (
+    AS_OPTIONS,
+    DEFAULT_COMPARE_FLAGS,
+    DEFAULT_GATE_FLAGS,
+    MAY_START_WITH_HYPHEN,
     Columns,
     CompareFlags,
     GateFlags,
     Several,
-    app,
-    console,
-    exit_code,
-    show,
-    show_comparison,
-    tell,
 )
+from voxgauge.cli.shared import app, apply_gate, console, print_lines, show_comparison, show_run
 from voxgauge.errors import InputError
 from voxgauge.options import ScoreOptions, names
 
@@ -33,10 +28,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class _ScoreFlags(ScoreOptions):
-    """The options whose flags take less than Python does."""
+    """`ScoreOptions`, with narrower types for the options that take several forms in Python."""
 
     wav_dir: Sequence[Path] | None = None
-    text: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    text: Annotated[str | None, MAY_START_WITH_HYPHEN] = None
     metrics: Several = None
     column_metric: Sequence[str] | None = None
     asr: Sequence[str] | None = None
@@ -46,82 +41,88 @@ class _ScoreFlags(ScoreOptions):
     columns: Columns = None
 
 
-@app.command(sort_key=0)
-def demo(*, out_dir: Path = Path("voxgauge-demo"), asr: str | None = None) -> None:
-    """Score and compare two small systems that ship with voxgauge.
-
-    Args:
-        out_dir: Where the runs and their comparison go. Default: voxgauge-demo.
-        asr: Another recogniser than the quick protocol's.
-    """
-    from voxgauge.demo import FOLDER, MANIFEST, SYSTEMS
-
-    folders = [out_dir / f"{system}_quick" for system in SYSTEMS]
-    for system, folder in zip(SYSTEMS, folders, strict=True):
-        flags = _ScoreFlags(wav_dir=[FOLDER / system], out_dir=folder, asr=names(asr))
-        score(str(MANIFEST), options=flags)
-        print()
-    compare(*folders, out_dir=out_dir)
+_DEFAULT_SCORE_FLAGS = _ScoreFlags()
 
 
 @app.command(sort_key=1)
 def score(
     benchmark: str | None = None,
     *more_wav_dirs: Annotated[Path, Parameter(show=False)],
-    options: Annotated[_ScoreFlags, Parameter(name="*")] = _ScoreFlags(),
-    judging: Annotated[CompareFlags, Parameter(name="*")] = NO_JUDGING,
-    gate: Annotated[GateFlags, Parameter(name="*")] = NO_GATE,
+    options: Annotated[_ScoreFlags, AS_OPTIONS] = _DEFAULT_SCORE_FLAGS,
+    compare_flags: Annotated[CompareFlags, AS_OPTIONS] = DEFAULT_COMPARE_FLAGS,
+    gate_flags: Annotated[GateFlags, AS_OPTIONS] = DEFAULT_GATE_FLAGS,
+    verbose: bool = False,
 ) -> int:
     """Score a system's clips, and write a run folder.
 
     Args:
-        benchmark: A manifest, one clip, a benchmark's name, a folder, or folders to compare.
+        benchmark: What to score: a manifest, a benchmark's name, one clip, a folder of clips, or
+            several folders to compare.
+        verbose: Also print the minor figures, the table of every group, and the signature.
     """
     from voxgauge.api import compare_systems, score_with
-    from voxgauge.api.sources import is_clip, needs_only_clips
+    from voxgauge.api.sources import is_clip
     from voxgauge.api.systems import has_several_systems
     from voxgauge.report.clip import print_clip
     from voxgauge.report.progress import with_bar
 
-    is_bare = False  # the folders of clips are all there is
-    if benchmark and more_wav_dirs and not options.wav_dir and Path(benchmark).is_dir():
-        options = replace(options, wav_dir=[Path(benchmark), *more_wav_dirs])
-        is_bare = True
-    elif more_wav_dirs:  # --wav-dir step_*, as the shell expands it
-        if not options.wav_dir or benchmark is None or Path(benchmark).is_dir():
+    source, options = _source_and_options(benchmark, more_wav_dirs, options)
+    gate = gate_flags.as_gate(allows_fewer_metrics=bool(options.metrics or options.skip_utmos))
+    if has_several_systems(options):
+        comparison = compare_systems(source, options, with_bar, gate, **asdict(compare_flags))
+        return _report_systems(comparison, options, gate, verbose)
+    if compare_flags != DEFAULT_COMPARE_FLAGS:
+        raise InputError("--baseline and --primary compare systems: give a --wav-dir for each.")
+    run = score_with(source, options, with_bar, gate)
+    if source and is_clip(source):
+        print_clip(run, console(), verbose=verbose)
+    else:
+        show_run(run, verbose=verbose)
+    return apply_gate(gate, run)
+
+
+def _source_and_options(
+    benchmark: str | None, more_wav_dirs: Sequence[Path], options: _ScoreFlags
+) -> tuple[str | None, _ScoreFlags]:
+    """Work out from the arguments what to score. Return it, with options that have every folder.
+
+    The source is None if there are only folders of clips, and no manifest or benchmark.
+    """
+    from voxgauge.api.sources import needs_only_clips
+
+    if more_wav_dirs:
+        is_folder = benchmark is not None and Path(benchmark).is_dir()
+        if benchmark and is_folder and not options.wav_dir:  # As in `score old new`.
+            return None, replace(options, wav_dir=[Path(benchmark), *more_wav_dirs])
+        if benchmark is None or is_folder or not options.wav_dir:
             raise InputError(
                 f"`score` takes one source, not also {more_wav_dirs[0]}. For several systems, give "
                 "a manifest and a --wav-dir for each, or only their folders. For several clips, "
                 "give their folder."
             )
+        # The shell has expanded a pattern, as in `score items.csv --wav-dir step_*`.
         options = replace(options, wav_dir=[*options.wav_dir, *more_wav_dirs])
     if benchmark is None:
-        benchmark, options = _after_a_list(options)
-    names_more = options.data or options.protocol or options.text or options.text_file
-    if benchmark is None and options.wav_dirs and not names_more:
-        is_bare = options.ref_audio is not None or needs_only_clips(options)
-    source = None if is_bare else benchmark or _by_default(options)
-    checks = gate.read(allows_fewer_metrics=bool(options.metrics or options.skip_utmos))
-    if has_several_systems(options):
-        comparison = compare_systems(source, options, with_bar, checks, **asdict(judging))
-        return _show_systems(comparison, options, checks)
-    if judging != NO_JUDGING:
-        raise InputError("--baseline and --primary compare systems: give a --wav-dir for each.")
-    run = score_with(source, options, with_bar, checks)
-    if source and is_clip(source):
-        print_clip(run, console())
-    else:
-        show(run)
-    return exit_code(checks, run)
+        benchmark, options = _source_from_end_of_list(options)
+    if benchmark:
+        return benchmark, options
+    implies_texts = options.data or options.protocol or options.text or options.text_file
+    has_only_folders = benchmark is None and options.wav_dirs and not implies_texts
+    if has_only_folders and (options.ref_audio is not None or needs_only_clips(options)):
+        return None, options
+    return _default_benchmark(options), options
 
 
-def _after_a_list(options: _ScoreFlags) -> tuple[str | None, _ScoreFlags]:
-    """The source that a flag of several values swallowed, as in `--metrics wer items.csv`."""
+def _source_from_end_of_list(options: _ScoreFlags) -> tuple[str | None, _ScoreFlags]:
+    """Find a source that was parsed as the last value of a list, as in `--metrics wer items.csv`.
+
+    Return it, and the options without it. The source is None if neither list ends with one.
+    """
     from voxgauge.benchmarks.definition import find_named
     from voxgauge.metrics.registry import metric_names
 
     *metrics, last = options.metrics or [""]
-    if metrics and {*names(last.lower(), commas=True)}.isdisjoint(metric_names()):
+    if metrics and set(names(last.lower(), commas=True)).isdisjoint(metric_names()):
         return last, replace(options, metrics=metrics)
     *subsets, last = options.subsets or [""]
     if subsets and (Path(last).is_file() or find_named(last)):
@@ -129,34 +130,43 @@ def _after_a_list(options: _ScoreFlags) -> tuple[str | None, _ScoreFlags]:
     return None, options
 
 
-def _by_default(options: ScoreOptions) -> str:
-    """The benchmark to score when none is named."""
+def _default_benchmark(options: ScoreOptions) -> str:
+    """Tell the user that the default benchmark will be scored, and return its name.
+
+    Refuse if the options cannot be meant for that benchmark.
+    """
     from voxgauge.benchmarks import DEFAULT
 
-    is_own = (options.text, options.text_file, options.ref_audio) != (None, None, None)
-    if is_own or options.wav_dir is None:
-        example = "clip.wav --text 'Good morning.'" if is_own else "items.csv"
+    is_for_one_clip = (options.text, options.text_file, options.ref_audio) != (None, None, None)
+    if is_for_one_clip or options.wav_dir is None:
+        example = "clip.wav --text 'Good morning.'" if is_for_one_clip else "items.csv"
         raise InputError(f"Say what to score, for example: voxgauge score {example}")
-    folders = " ".join(["FOLDER"] * min(len(options.wav_dirs), 2))
-    print(
+    folders = "FOLDER FOLDER" if len(options.wav_dirs) > 1 else "FOLDER"
+    print_lines(
         f"No manifest was named, so this scores {DEFAULT.title}. "
         f"For clips without texts: voxgauge score {folders}",
-        file=sys.stderr,
+        to_stderr=True,
     )
     return DEFAULT.name
 
 
-def _show_systems(comparison: "Comparison", options: ScoreOptions, checks: "Gate") -> int:
+def _report_systems(
+    comparison: "Comparison", options: ScoreOptions, gate: "Gate", verbose: bool
+) -> int:
+    """Write and print the comparison, apply the gate to each system, and return the exit code."""
     from voxgauge.report.comparison import write_comparison
 
-    folder, code = Path(options.out_dir or "").expanduser(), 0
+    folder = Path(options.out_dir or "").expanduser()
     write_comparison(comparison, folder, embed_audio=options.embed_audio)
-    show_comparison(comparison, folder)
-    runs = comparison.compared[-len(options.wav_dirs) :]  # without a baseline from elsewhere
+    show_comparison(comparison, folder, verbose=verbose)
+    # A baseline that was stored earlier comes first. It is not gated.
+    runs = comparison.compared[-len(options.wav_dirs) :]
     for note in dict.fromkeys(note for run in runs for note in run.setup.notes):
-        tell(note)
-    tell(f"Runs: {' '.join(str(run.folder) for run in runs)}")
-    for run in runs if checks.requirements or checks.baseline else ():
-        tell("", run.name)
-        code = max(code, exit_code(checks, run))
-    return code
+        print_lines(note)
+    print_lines(f"Runs: {' '.join(str(run.folder) for run in runs)}")
+    exit_code = 0
+    if gate.requirements or gate.baseline:
+        for run in runs:
+            print_lines("", run.name)
+            exit_code = max(exit_code, apply_gate(gate, run))
+    return exit_code

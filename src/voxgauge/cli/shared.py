@@ -1,133 +1,81 @@
-"""What the commands have in common."""
+"""The argument parser, the exit codes, and the printing that the subcommands share."""
 
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from cyclopts import App, Parameter, Token
+from cyclopts import App, Parameter
 
 from voxgauge import __version__
-from voxgauge.options import SEVERE_EXCESS, SEVERE_WER, Names, names
 from voxgauge.report.controls import harmless
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from voxgauge.gate import Gate
-    from voxgauge.report.comparison import Format
+    from voxgauge.report.comparison import OutputFormat
     from voxgauge.run import Run
     from voxgauge.stats.comparison import Comparison
     from voxgauge.stats.results import Results
 
-GATE_FAILED, BAD_INPUT, OUR_FAILURE, INTERRUPTED = 1, 2, 3, 130
-
-
-def _pairs(_: object, tokens: Sequence[Token]) -> dict[str, str]:
-    if unpaired := [token.value for token in tokens if "=" not in token.value]:
-        raise ValueError(f"write FIELD=COLUMN, such as text={unpaired[0]}")
-    return dict(token.value.split("=", 1) for token in tokens)
-
+GATE_FAILED, BAD_INPUT, RUN_FAILED, INTERRUPTED = 1, 2, 3, 130
+_WIDTH_IN_A_PIPE = 120
 
 app = App(
     name="voxgauge",
     help="Score text-to-speech: intelligibility, speaker similarity, naturalness and dead air.",
     version=__version__,
-    help_format="plaintext",
+    help_format="markdown",
     default_parameter=Parameter(negative=(), show_default=False),
     suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
-Several = Annotated[Sequence[str] | None, Parameter(consume_multiple=True)]
-Columns = Annotated[
-    Mapping[str, str] | None,
-    Parameter(name="--column", converter=_pairs, accepts_keys=False, n_tokens=-1),
-]
-Text = Annotated[str, Parameter(allow_leading_hyphen=True)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class SevereFlags:
-    severe_wer: float = SEVERE_WER
-    """A clip is severely damaged from this WER on. Default: 0.5."""
-    severe_defects: Sequence[str] | None = None
-    """And with any of these defects. Default: wrong_voice,wrong_language,prompt_leak,copied."""
-    severe_excess: float = SEVERE_EXCESS
-    """A run has too many such clips at twice the other run's number plus this. Default: 3."""
-
-
-USUAL_SEVERITY = SevereFlags()
-
-
-@dataclass(frozen=True, kw_only=True)
-class GateFlags(SevereFlags):
-    require: Sequence[str] = ()
-    """Exit with 1 unless these hold, such as 'wer<0.05' 'similarity>0.8' 'ttfa_p95<0.4'."""
-    not_worse_than: Path | None = None
-    """Exit with 1 if significantly worse than this run."""
-
-    def read(self, metrics: Names = None, *, allows_fewer_metrics: bool = False) -> "Gate":
-        from voxgauge.gate import Gate
-        from voxgauge.run import load_run
-        from voxgauge.stats.severe import SevereRule
-
-        return Gate.of(
-            self.require,
-            load_run(self.not_worse_than) if self.not_worse_than else None,
-            metrics=names(metrics, commas=True),
-            allows_fewer_metrics=allows_fewer_metrics,
-            severe_rule=SevereRule.of(self.severe_wer, self.severe_defects, self.severe_excess),
-        )
-
-
-NO_GATE = GateFlags()
-
-
-@dataclass(frozen=True, kw_only=True)
-class CompareFlags:
-    baseline: str | None = None
-    """The system to test the others against: its folder or its name."""
-    primary: str | None = None
-    """The metric that decides which system is best, such as wer."""
-
-
-NO_JUDGING = CompareFlags()
 
 
 def console() -> "Console":
+    """Return a console for standard output. It has the terminal's width, if there is one."""
     from rich.console import Console
 
-    return Console(highlight=False, width=None if sys.stdout.isatty() else 120)
+    return Console(highlight=False, width=None if sys.stdout.isatty() else _WIDTH_IN_A_PIPE)
 
 
-def tell(*lines: str, aside: bool = False) -> None:
-    """Lines that may hold users' names and paths, to standard output or else to errors."""
-    print(*map(harmless, lines), sep="\n", file=sys.stderr if aside else sys.stdout)
+def print_lines(*lines: str, to_stderr: bool = False) -> None:
+    """Print the lines without control characters, which users' names and paths may hold."""
+    print(*map(harmless, lines), sep="\n", file=sys.stderr if to_stderr else sys.stdout)
 
 
-def show(run: "Run") -> None:
+def show_run(run: "Run", *, verbose: bool) -> None:
+    """Print a run's results, and the path of its page."""
     from voxgauge.report.html import REPORT_PAGE
     from voxgauge.report.terminal import print_run
 
-    print_run(run, console())
+    print_run(run, console(), verbose=verbose)
     if run.folder:
-        tell(f"Report: {(run.folder / REPORT_PAGE).absolute()}")
+        print_lines(f"Report: {(run.folder / REPORT_PAGE).absolute()}")
 
 
 def show_comparison(
-    comparison: "Comparison", folder: Path, format: "Format" = "terminal", **details: bool
+    comparison: "Comparison",
+    folder: Path,
+    format: "OutputFormat" = "terminal",
+    *,
+    pairs: bool = False,
+    groups: bool = False,
+    verbose: bool,
 ) -> None:
+    """Print a comparison, and the path of its page in `folder`."""
     from voxgauge.report.comparison import print_comparison
     from voxgauge.report.html import COMPARISON_PAGE
 
-    print_comparison(comparison, format, console(), **details)
+    print_comparison(comparison, format, console(), pairs=pairs, groups=groups, verbose=verbose)
     page = (folder / COMPARISON_PAGE).absolute()
-    tell(f"Comparison: {page}", aside=format != "terminal")
+    # Markdown and LaTeX are often redirected to a file, which must not get this line.
+    print_lines(f"Comparison: {page}", to_stderr=format != "terminal")
 
 
-def exit_code(checks: "Gate", run: "Results") -> int:
-    result = checks.check(run)
+def apply_gate(gate: "Gate", run: "Results") -> int:
+    """Check the run, print a line for each condition, and return the exit code."""
+    result = gate.check(run)
     for line in result.lines:
-        tell(line)
+        print_lines(line)
     return 0 if result.passed else GATE_FAILED

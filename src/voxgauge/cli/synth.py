@@ -1,11 +1,12 @@
-"""`voxgauge synth`: calling an engine for each item, and timing it."""
+"""The subcommand `voxgauge synth`, which calls a speech engine for each item and times it."""
 
 import json
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from voxgauge.cli.shared import Columns, Several, app, tell
+from voxgauge.cli.flags import Columns, Several
+from voxgauge.cli.shared import app, print_lines
 from voxgauge.errors import InputError
 from voxgauge.options import names
 from voxgauge.wording import counted
@@ -42,7 +43,8 @@ def synth(
         benchmark: A manifest, a benchmark's folder, or a benchmark's name, such as stress.
         wav_dir: Where the clips and their timings go. Clips that are up to date are kept.
         command: A program that reads the text from standard input and writes the file {out},
-            as in 'piper -m VOICE -f {out}'. Also takes {voice}, {lang}, {ref_audio}, {ref_text}.
+            as in 'piper -m VOICE -f {out}'. The command may also hold {voice}, {lang}, {ref_audio}
+            and {ref_text}.
         url: The base address of an OpenAI-compatible server, such as http://localhost:8880/v1.
             Its key is read from VOXGAUGE_API_KEY.
         function: A Python function or generator, as MODULE:NAME. It takes the text, and returns
@@ -50,7 +52,7 @@ def synth(
         model: The model to ask for.
         voice: The voice for every item. Default: each item's voice_id.
         field: A further field of the request or argument of the function, as in speed=1.2.
-            Repeatable.
+            You can repeat this option.
         sample_rate: The rate of audio that has no header. Default for a server: the rate that it
             states, else 24000.
         revision: Any name for the engine's version. Clips of another revision are made again.
@@ -58,9 +60,10 @@ def synth(
         concurrency: How many requests to keep open at once. Default: 1.
         warmup: How many untimed calls to make first. Default: 1.
         timeout: The seconds that one text may take. Default: 60, plus 1 for every 4 bytes of text.
-        lang: The language of the stress set, or of rows that name none.
+        lang: The language of the stress set, or of the rows that do not give one.
         subsets: Speak only these subsets.
-        columns: Which of the manifest's columns holds a field, as in text=sentence. Repeatable.
+        columns: Which column of the manifest holds a field, as in text=sentence. You can
+            repeat this option.
         data: A local copy of the named benchmark.
     """
     from voxgauge import synthesis
@@ -86,21 +89,24 @@ def synth(
         data=data,
     )
     kept = f", and kept {result.n_kept:,} already there" if result.n_kept else ""
-    tell(f"Made {counted(result.n_made, 'clip')} in {wav_dir}{kept}.", *result.notes)
+    print_lines(f"Made {counted(result.n_made, 'clip')} in {wav_dir}{kept}.", *result.notes)
     if result.failures:
-        tell(
+        print_lines(
             f"The engine failed on {counted(len(result.failures), 'clip')}, which scoring counts "
             "against it. The same command tries them again."
         )
         for label, cause in list(result.failures.items())[:_FAILURES_LISTED]:
-            tell(f"  {label}: {cause}")
+            print_lines(f"  {label}: {cause}")
     words = ["voxgauge", "score", benchmark, "--wav-dir", str(wav_dir)]
-    words += ["--lang", lang] if lang else []
-    words += ["--data", str(data)] if data else []
+    if lang:
+        words += ["--lang", lang]
+    if data:
+        words += ["--data", str(data)]
     for name, column in (columns or {}).items():
         words += ["--column", f"{name}={column}"]
-    words += ["--subsets", *names(subsets)] if subsets else []
-    tell(f"Next: {shlex.join(words)}")
+    if subsets:
+        words += ["--subsets", *names(subsets)]
+    print_lines(f"Next: {shlex.join(words)}")
 
 
 def _parse_field(option: str) -> tuple[str, object]:

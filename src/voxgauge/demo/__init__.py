@@ -1,4 +1,4 @@
-"""A small set with two systems: one good, one with audible faults."""
+"""The demo's data: twelve texts, spoken by a good system and by one with audible faults."""
 
 from pathlib import Path
 

@@ -1,1 +1,1 @@
-"""Views of a run."""
+"""The views of a run and of a comparison: the terminal, files, documents and pages."""

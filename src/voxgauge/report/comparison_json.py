@@ -1,4 +1,4 @@
-"""A comparison as `comparison.json`."""
+"""Builds the content of `comparison.json`. docs/comparing.md describes its keys."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from voxgauge.records.setup import CUSTOM
 from voxgauge.report.listeners import listeners_json
 from voxgauge.report.summary_json import takes_json
 from voxgauge.stats.comparison import Comparison
+from voxgauge.stats.differences import Difference
 from voxgauge.stats.intervals import ALPHA, POWER
 from voxgauge.stats.leaderboard import Board, Row
 
@@ -21,12 +22,12 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
             for column, boards in comparison.by_group.items()
         },
         "regressions": [
-            {key: value for key, value in r._asdict().items() if key != "keys"}
-            | {"metric": r.metric.heading}
-            for r in comparison.regressions
+            {key: value for key, value in regression._asdict().items() if key != "keys"}
+            | {"metric": regression.metric.heading}
+            for regression in comparison.regressions
         ],
         "better": {metric.heading: metric.better for metric in comparison.metrics},
-        "primary": comparison.primary and comparison.primary.heading,
+        "primary": comparison.primary.heading if comparison.primary else None,
         "baseline": comparison.baseline,
         "steps": comparison.steps,
         "takes": {name: takes_json(t, comparison.metrics) for name, t in comparison.takes.items()},
@@ -44,7 +45,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
         "runs": [
             {
                 "name": name,
-                "folder": run.folder and str(run.folder),
+                "folder": str(run.folder) if run.folder else None,
                 "labels": run.labels,
                 "n_failed": int(comparison.failed[name].sum()),
                 "n_severely_damaged": comparison.severe[name],
@@ -54,27 +55,29 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
                 zip(comparison.names, comparison.compared, strict=True)
             )
         ],
-        "differences": [
-            {
-                "metric": d.metric.heading,
-                "average": CUSTOM if callable(d.metric.aggregate) else d.metric.aggregate,
-                "first": d.first,
-                "second": d.second,
-                "n": d.n,
-                "first_value": d.first_value,
-                "second_value": d.second_value,
-                "difference": d.difference,
-                "ci": d.interval,
-                "p_value": d.p_value,
-                "p_corrected": d.p_corrected,
-                "significant": d.better is not None,
-                "better": d.better,
-                "verdict": d.verdict,
-                "detectable_gap": d.detectable_gap,
-                "groups": [group._asdict() for group in d.groups],
-            }
-            for d in comparison.differences
-        ],
+        "differences": [_difference(difference) for difference in comparison.differences],
+    }
+
+
+def _difference(difference: Difference) -> dict[str, Any]:
+    metric = difference.metric
+    return {
+        "metric": metric.heading,
+        "average": CUSTOM if callable(metric.aggregate) else metric.aggregate,
+        "first": difference.first,
+        "second": difference.second,
+        "n": difference.n,
+        "first_value": difference.first_value,
+        "second_value": difference.second_value,
+        "difference": difference.difference,
+        "ci": difference.interval,
+        "p_value": difference.p_value,
+        "p_corrected": difference.p_corrected,
+        "significant": difference.better is not None,
+        "better": difference.better,
+        "verdict": difference.verdict,
+        "detectable_gap": difference.detectable_gap,
+        "groups": [group._asdict() for group in difference.groups],
     }
 
 
@@ -83,7 +86,7 @@ def _rows(board: Board) -> list[dict[str, Any]]:
 
 
 def _human(board: Board) -> dict[str, Any] | None:
-    return board.human and _row(board, board.human)
+    return _row(board, board.human) if board.human else None
 
 
 def _row(board: Board, row: Row) -> dict[str, Any]:

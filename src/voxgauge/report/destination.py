@@ -27,21 +27,21 @@ from voxgauge.records.results import (
 )
 from voxgauge.report.controls import harmless
 
-_CORRECTED_SHARE = 0.1
+_CORRECTED_SHARE = 0.1  # If more of its items have changed, a manifest counts as another one.
 _LOG = logging.getLogger("voxgauge")
-_Items = Set[tuple[str, str]]
+_Items = Set[tuple[str, str]]  # These are the id and the text of each item.
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunIdentity:
-    """What tells a repeat of a run from another run."""
+    """The facts about a new run that show whether it repeats a stored run."""
 
     name: str
     protocol: str
     source: str
     selection: str
-    items: _Items  # the id and the text of each
-    clips: Mapping[tuple[str, str], Path] = field(default_factory=dict)  # by id and take
+    items: _Items
+    clips: Mapping[tuple[str, str], Path] = field(default_factory=dict)  # by (id, take)
     has_wav_dir: bool = False
 
 
@@ -67,6 +67,7 @@ class Destination(NamedTuple):
 
 
 def _stamp_of_run(folder: Path) -> tuple[int, int, int] | None:
+    """Return numbers that change whenever the folder's run is written, or None if it has none."""
     try:
         status = (folder / RESULTS).stat()
     except OSError:
@@ -88,10 +89,11 @@ def default_destinations(parent: Path, name: str) -> Iterator[Destination]:
 def default_destination(parent: Path, run: RunIdentity) -> Destination:
     """Return the first of NAME_PROTOCOL, NAME_PROTOCOL_2, ... that holds no other run."""
     candidates = default_destinations(parent, f"{run.name}_{run.protocol}")
-    return next(one for one in candidates if _is_free_by_default(one.folder, run))
+    return next(one for one in candidates if _may_use_by_default(one.folder, run))
 
 
-def _is_free_by_default(folder: Path, run: RunIdentity) -> bool:
+def _may_use_by_default(folder: Path, run: RunIdentity) -> bool:
+    """Return whether the folder holds no run, or an earlier version of this run."""
     if stored_header(folder) is None:
         return True
     if _header_difference(folder, run):
@@ -111,6 +113,7 @@ def named_destination(folder: Path, run: RunIdentity) -> Destination:
 
 
 def another_run(folder: Path, difference: str) -> InputError:
+    """Return the error for a folder that holds another run."""
     return InputError(
         f"{folder} holds another run: {difference}. "
         "Choose another --out-dir, or delete that run first."
@@ -131,7 +134,10 @@ def _header_difference(folder: Path, run: RunIdentity) -> str:
 
 
 def _content_difference(folder: Path, run: RunIdentity) -> str:
-    """Compare by content where paths differ, because a project may have been moved or copied."""
+    """Return how the stored run's manifest, clips or items differ, or "" if they do not.
+
+    Files at different paths are compared by content, because a project may have been moved.
+    """
     try:
         stored = read_brief(folder)
     except InputError:  # A damaged run is repaired by scoring it again.
@@ -139,8 +145,10 @@ def _content_difference(folder: Path, run: RunIdentity) -> str:
     source = stored.setup.source
     if source != run.source and _is_other_file(source, run.source):
         return f"it was scored from {source}"
-    if (run.has_wav_dir or source != run.source) and (clip := _other_clip(stored, run)):
-        return f"it scored other clips, such as {clip}"
+    if run.has_wav_dir or source != run.source:
+        clip = _other_clip(stored, run)
+        if clip:
+            return f"it scored other clips, such as {clip}"
     items = {(score.item.id, score.item.text) for score in stored.items}
     is_other_selection = bool(source) and stored.setup.selection != run.selection
     if (is_other_selection and not items <= run.items) or not _has_same_items(folder, items, run):
@@ -149,6 +157,7 @@ def _content_difference(folder: Path, run: RunIdentity) -> str:
 
 
 def _is_other_file(stored: str, new: str) -> bool:
+    """Return whether the stored run's manifest still exists, and differs from the new one."""
     if not stored or not Path(stored).exists():
         return False
     return not (Path(new).is_file() and filecmp.cmp(stored, new, shallow=False))
@@ -167,7 +176,10 @@ def _other_clip(stored: Record, run: RunIdentity) -> str:
 
 
 def _has_same_items(folder: Path, earlier: _Items, run: RunIdentity) -> bool:
-    """A manifest that gained rows, or had a few corrected, still has the same items."""
+    """Return whether the new run has the earlier items, apart from a few corrected ones.
+
+    It logs a warning that names those few. New items make no difference.
+    """
     gone = sorted(id for id, _ in earlier - run.items)
     if not gone:
         return True
@@ -175,7 +187,9 @@ def _has_same_items(folder: Path, earlier: _Items, run: RunIdentity) -> bool:
         return False
     _LOG.warning(
         "The run in %r will be replaced. The manifest has changed or dropped %d of its items: %s.",
-        *(str(folder), len(gone), harmless(some(gone))),
+        str(folder),
+        len(gone),
+        harmless(some(gone)),
     )
     return True
 

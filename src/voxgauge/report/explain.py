@@ -1,4 +1,4 @@
-"""`voxgauge explain`: the spans of a text, their readings, and a transcript aligned with them."""
+"""Shows a text's spans and their readings, and how a transcript aligns with them."""
 
 from collections.abc import Iterator
 
@@ -22,8 +22,9 @@ from voxgauge.text.lattice import VERBATIM, Either, Graded, Reading, first_path
 from voxgauge.text.marked import text_segments
 from voxgauge.text.normalise import join_words
 
-_EXAMPLES = 8
+_MOST_EXAMPLES = 8
 _DEEPEST_CHOICE = 8
+# Each operation of an alignment has a letter and a colour.
 _MARKS = {
     "match": ("", ""),
     "substitution": ("S", "yellow"),
@@ -41,6 +42,7 @@ def print_explanation(
     lexicon: Lexicon | None = None,
     console: Console,
 ) -> None:
+    """Print the text's markup and readings, and the alignment and WER of any transcript."""
     check_text(text)
     lang = language_tag(lang)
     if note := language_note(lang):
@@ -58,26 +60,26 @@ def print_explanation(
     for span in spans:
         table.add_row(Text(_printable(span.written)), span.kind, Text(_examples(span.reading)))
     console.print(table if spans else "No spans: the text is read word for word.")
-    first = _first(tuple(part.reading for part in parts))
+    first = _first_words(tuple(part.reading for part in parts))
     console.print(Text(f"\nFirst reading ({len(first)} words): {join_words(first)}"))
     if text_normalized:
         console.print(Text(f"Also accepted: {_printable(text_normalized)}"))
     if transcript is None:
         return
 
-    found = match(text, transcript, lang, text_normalized=text_normalized, lexicon=lexicon)
-    for line in alignment_lines(found.alignment, console.width):
+    matched = match(text, transcript, lang, text_normalized=text_normalized, lexicon=lexicon)
+    for line in alignment_lines(matched.alignment, console.width):
         console.print(line)
-    for result in found.spans:
+    for result in matched.spans:
         if not result.correct:
             console.print(Text(f"Misread {result.kind}: {_printable(result.text)}", style="red"))
     literal = match(text, transcript, lang, TextRules(accept="text"))
-    words = found.words
+    words = matched.words
     console.print(
         Text(
-            f"WER {found.wer:.1%} ({words.substitutions} substituted, {words.deletions} deleted, "
+            f"WER {matched.wer:.1%} ({words.substitutions} substituted, {words.deletions} deleted, "
             f"{words.insertions} inserted, of {words.length} words), "
-            f"CER {found.characters.rate:.1%}, literal WER {literal.wer:.1%}"
+            f"CER {matched.characters.rate:.1%}, literal WER {literal.wer:.1%}"
         )
     )
 
@@ -87,37 +89,41 @@ def _printable(text: str) -> str:
 
 
 def _examples(reading: Reading) -> str:
-    """The first reading, then some that depart from it in one choice, the largest choices first."""
+    """Return the first reading, and some that differ from it in one choice, one on each line.
+
+    Choices between whole phrases come before the choices inside a phrase.
+    """
     examples: dict[str, None] = {}
     for depth in range(_DEEPEST_CHOICE):
-        for path in _departures(reading, depth):
+        for path in _alternatives(reading, depth):
             examples[join_words(path) or "(silent)"] = None
-            if len(examples) > _EXAMPLES:
-                return "\n".join([*list(examples)[:_EXAMPLES], "…"])
+            if len(examples) > _MOST_EXAMPLES:
+                return "\n".join([*list(examples)[:_MOST_EXAMPLES], "…"])
     return "\n".join(examples)
 
 
-def _first(reading: Reading) -> list[str]:
+def _first_words(reading: Reading) -> list[str]:
     return [word for word, _ in first_path(reading)]
 
 
-def _departures(reading: Reading, depth: int) -> Iterator[list[str]]:
-    """The first path of each option that lies under `depth` choices."""
+def _alternatives(reading: Reading, depth: int) -> Iterator[list[str]]:
+    """Yield the words of one reading for each option that is nested `depth` choices deep."""
     if isinstance(reading, Graded):
-        yield from () if reading.grade == VERBATIM else _departures(reading.reading, depth)
+        if reading.grade != VERBATIM:  # The written form itself is no example of a reading.
+            yield from _alternatives(reading.reading, depth)
     elif depth == 0:
-        yield _first(reading)
+        yield _first_words(reading)
     elif isinstance(reading, Either):
         for option in reading.options:
-            yield from _departures(option, depth - 1)
+            yield from _alternatives(option, depth - 1)
     elif isinstance(reading, tuple):
         for at, part in enumerate(reading):
-            for path in _departures(part, depth):
-                yield _first(reading[:at]) + path + _first(reading[at + 1 :])
+            for path in _alternatives(part, depth):
+                yield _first_words(reading[:at]) + path + _first_words(reading[at + 1 :])
 
 
 def alignment_lines(steps: tuple[Step, ...], width: int) -> Iterator[Text]:
-    """Rows of text, heard and error marks, wrapped to the terminal."""
+    """Yield lines in threes: the text, the transcript and the error marks, wrapped to `width`."""
     labels = ("text   ", "heard  ", "       ")
     rows = [Text(label) for label in labels]
     for step in steps:
@@ -133,6 +139,7 @@ def alignment_lines(steps: tuple[Step, ...], width: int) -> Iterator[Text]:
 
 
 def _trimmed(rows: list[Text]) -> list[Text]:
+    """Return a blank line, and then the rows that are not empty, without spaces at their ends."""
     for row in rows:
         row.rstrip()
     return [Text(), *filter(None, rows)]

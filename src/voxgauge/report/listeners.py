@@ -1,16 +1,16 @@
-"""What a comparison says about its listeners: in sentences, as a table and in JSON."""
+"""Describes the listening test of a comparison: in sentences, as a table and in JSON."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 from voxgauge.records.choices import LISTENERS
-from voxgauge.report.terminal import Table
-from voxgauge.report.wording import METHOD, signed
+from voxgauge.report.text_table import TextTable
+from voxgauge.report.wording import METHOD, signed, title_of
 from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.intervals import POWER
 from voxgauge.wording import counted, in_words
 
-if TYPE_CHECKING:  # A comparison without ratings does not pay for this import.
+if TYPE_CHECKING:  # A comparison without ratings does not need this slow import.
     from voxgauge.ratings.comparison import RatedComparison
 
 RATINGS_TEST = "t-test with a two-way cluster jackknife over listeners and texts, two-sided"
@@ -19,7 +19,7 @@ AGREEMENT_LEGEND = (
     "Spearman's correlation is 1 if the metric gives the listeners' order, and -1 for the reverse. "
     "A clear pair is two systems that the listeners clearly tell apart."
 )
-_LISTED = 3  # ties, or pairs of systems
+_LISTED = 3  # At most this many ties, or pairs of systems, get a sentence.
 
 
 def has_ratings(comparison: Comparison) -> TypeGuard["RatedComparison"]:
@@ -79,6 +79,7 @@ def listener_lines(comparison: Comparison) -> Iterator[str]:
 
 
 def _reliability(comparison: "RatedComparison") -> str:
+    """Return the sentences on how well the listeners agree with each other."""
     alpha, median, n_correlated, n_contrary = comparison.reliability
     levels = {"single clips": alpha, "their means for each system": comparison.alpha_by_system}
     known = [f"{value:.2f} on {level}" for level, value in levels.items() if value is not None]
@@ -101,7 +102,8 @@ def dropped_line(comparison: Comparison) -> str | None:
     return f"The dropped listeners are {in_words(listeners, 10)}."
 
 
-def agreement_table(comparison: Comparison) -> Table | None:
+def agreement_table(comparison: Comparison) -> TextTable | None:
+    """Return how well each metric agrees with the listeners, or None without ratings."""
     if not (has_ratings(comparison) and comparison.metric_agreement):
         return None
 
@@ -110,14 +112,15 @@ def agreement_table(comparison: Comparison) -> Table | None:
 
     rows = [
         [
-            one.metric.title,
+            title_of(one.metric),
             shown(one.by_clip),
             shown(one.by_system),
             f"{one.n_pairs_in_order} of {one.n_pairs}" if one.n_pairs else "n/a",
         ]
         for one in comparison.metric_agreement
     ]
-    return Table(["Metric", "Spearman by clip", "Spearman by system", "Clear pairs in order"], rows)
+    header = ["Metric", "Spearman by clip", "Spearman by system", "Clear pairs in order"]
+    return TextTable(header, rows)
 
 
 def listeners_json(comparison: Comparison) -> dict[str, Any]:

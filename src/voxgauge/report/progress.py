@@ -1,4 +1,4 @@
-"""The progress bar."""
+"""Two ways to pass on a stream of results: with a progress bar, and without one."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,7 @@ def silently(results: Iterable[_T], total: int, description: str) -> Iterable[_T
 
 
 def with_bar(results: Iterable[_T], total: int, description: str) -> Iterator[_T]:
-    """A live bar on a terminal or in a notebook; in a log, one line a finished step."""
+    """Yield the results and show a bar. A log gets one line, when the step has finished."""
     from rich import progress
     from rich.console import Console
 
@@ -31,6 +31,7 @@ def with_bar(results: Iterable[_T], total: int, description: str) -> Iterator[_T
 
 
 def someone_is_watching() -> bool:
+    """Return whether this runs in a terminal or a notebook that can show a progress bar."""
     if "ipykernel" in sys.modules:
-        return find_spec("ipywidgets") is not None  # rich draws with it in a notebook
+        return find_spec("ipywidgets") is not None  # In a notebook, rich draws with this package.
     return sys.stderr is not None and sys.stderr.isatty()

@@ -1,4 +1,4 @@
-"""The list of protocols and their models."""
+"""Lists the protocols with their models, for `voxgauge protocols`."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,30 +10,37 @@ from voxgauge.metrics.registry import check_tables, named
 from voxgauge.models import registry
 from voxgauge.models.interfaces import ModelSpec
 from voxgauge.protocols import Protocol, builtin_names, load_protocol
-from voxgauge.report.terminal import Table, plain, print_table
+from voxgauge.report.text_table import TextTable, print_table, say
 from voxgauge.text import language_code
 
 
 def print_protocols(
     names: Sequence[str], languages: Sequence[str], console: Console, *, fetch: bool
 ) -> None:
+    """Print a table of models for each protocol. With `fetch`, download the models too."""
     codes = [language_code(language) for language in languages]
+    header = ["metric", "model", "download"]
+    if fetch:
+        header.append("on disk")
     for protocol in [load_protocol(name) for name in names or builtin_names()]:
         rows = []
-        for job, spec in _models(protocol, codes):
+        for use, spec in _models(protocol, codes):
             size = "unknown" if spec.download_mb is None else f"{spec.download_mb:,} MB"
-            rows.append([job, spec.name, size, *([spec.fetch()] if fetch else [])])
-        console.print(plain(f"{protocol.name}: {protocol.description}", "bold"))
-        header = ["metric", "model", "download", *(["on disk"] if fetch else [])]
-        print_table(Table(header, rows), console, numbers=False)
+            row = [use, spec.name, size]
+            if fetch:
+                row.append(spec.fetch())
+            rows.append(row)
+        say(console, f"{protocol.name}: {protocol.description}", style="bold")
+        print_table(TextTable(header, rows), console, left_aligned=range(len(header)))
         console.print()
 
 
 def _models(protocol: Protocol, languages: Sequence[str]) -> Iterator[tuple[str, ModelSpec[Any]]]:
+    """Yield each model, after the name of its metric and any languages that it is limited to."""
     check_tables(protocol)
     for metric in (named(name, protocol) for name in protocol.metrics):
         if not isinstance(metric, ModelMetric):
             continue
         for name, only_for in metric.listed_models(languages).items():
-            job = f"{metric.name} ({only_for})" if only_for else metric.name
-            yield job, registry.find(metric.kind, name)
+            use = f"{metric.name} ({only_for})" if only_for else metric.name
+            yield use, registry.find(metric.kind, name)

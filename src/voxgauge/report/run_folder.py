@@ -47,7 +47,8 @@ def save_run(run: _Run, destination: Destination, embed_audio: int = 0) -> _Run:
     if destination.folder != chosen:
         _LOG.warning(
             "Another run was written to %r in the meantime, so this one is in %r.",
-            *(str(chosen), str(destination.folder)),
+            str(chosen),
+            str(destination.folder),
         )
     return run
 
@@ -65,15 +66,17 @@ def write_run(run: Results, where: Path | Destination, embed_audio: int = 0) -> 
     )
     files = {folder / name: text for name, text in zip(RUN_FILES, contents, strict=True)}
     write_together(files, while_replacing=_claimed(destination))
+    # A run that was killed may have left half-written files.
     for name in RUN_FILES:
         for leftover in folder.glob(f".{name}.*{PARTIAL_SUFFIX}"):
             with suppress(OSError):
-                if leftover.stat().st_mtime < started:  # of a run that was killed
+                if leftover.stat().st_mtime < started:
                     leftover.unlink()
 
 
 @contextmanager
 def _claimed(destination: Destination) -> Iterator[None]:
+    """Lock the folder, and check that no other run has arrived in it."""
     with locked(destination.folder):
         if not destination.is_unchanged():
             raise FolderTakenError(
@@ -86,7 +89,7 @@ def _claimed(destination: Destination) -> Iterator[None]:
 
 
 def _keep_originals(folder: Path) -> None:
-    """Copy aside another scorer's files, which have the same names as ours."""
+    """Copy another scorer's files into a subfolder, because ours have the same names."""
     for name in RUN_FILES:
         file, copy, number = folder / name, folder / ORIGINALS / name, 1
         if not file.is_file():

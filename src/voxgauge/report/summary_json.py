@@ -1,4 +1,4 @@
-"""A run's figures as `summary.json`."""
+"""Builds the content of `summary.json`. docs/runs.md describes its keys."""
 
 import json
 from collections.abc import Sequence
@@ -15,16 +15,18 @@ def summary_json(run: Results) -> str:
     setup, summary, layout = run.setup, run.summary, run.setup.layout
 
     def describe(group: GroupSummary) -> dict[str, Any]:
+        """Return the figures of one group of items, or of the whole run."""
         keys: dict[str, Any] = {"n": group.n}
         for metric in run.columns:
             keys |= _figure_keys(metric, group.figures[metric.name])
-            if same := group.on_same_items.get(metric.name):
-                keys[f"{metric.heading}_system"] = same.value
+            if of_the_system := group.on_same_items.get(metric.name):
+                keys[f"{metric.heading}_system"] = of_the_system.value
+        # A published protocol's file has the keys of its metrics even if they were not measured.
         return keys | {
             f"{name}_{key}": None for name in layout.unmeasured for key in ("mean", "median")
         }
 
-    document = {
+    document: dict[str, Any] = {
         "system": run.name,
         "benchmark": setup.benchmark,
         "protocol": setup.protocol_name,
@@ -54,14 +56,13 @@ def summary_json(run: Results) -> str:
         ],
         "mispronounced_words": [word._asdict() for word in summary.mispronounced_words],
         "word_errors": summary.blame,
-        **{
-            column.heading: _share(summary.overall.figures[column.name])
-            # A clip's own value may be a share too, so count the clips that have it in full.
-            | {"count": sum(score.values.get(column.name) == 1 for score in run.items)}
-            for column in run.columns
-            if column.unit == "%" and column.limits == (0, 1) and column.per_clip
-        },
     }
+    for column in run.columns:
+        if column.unit == "%" and column.limits == (0, 1) and column.per_clip:
+            # A clip's own value may be a share too, so count the clips whose value is 100%.
+            count = sum(score.values.get(column.name) == 1 for score in run.items)
+            figure = summary.overall.figures[column.name]
+            document[column.heading] = _share(figure) | {"count": count}
     return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
@@ -79,6 +80,7 @@ def takes_json(takes: Takes, columns: Sequence[Column]) -> dict[str, Any]:
 
 
 def _figure_keys(metric: Column, figure: Figure) -> dict[str, Any]:
+    """Return a figure's parts under keys such as `wer_mean` and `wer_mean_ci`."""
     if not metric.per_clip:
         return {metric.heading: figure.value, f"{metric.heading}_ci": figure.interval}
     keys: dict[str, Any] = {
@@ -89,10 +91,12 @@ def _figure_keys(metric: Column, figure: Figure) -> dict[str, Any]:
     }
     if metric.counted:
         keys |= {"pooled": figure.pooled, "pooled_ci": figure.pooled_interval}
-        keys |= figure.counts._asdict() if figure.counts else {}
+        if figure.counts:
+            keys |= figure.counts._asdict()
     return {f"{metric.heading}_{key}": value for key, value in keys.items()}
 
 
 def _share(figure: Figure) -> dict[str, Any]:
+    """Return a share of the clips as a count, a rate and an interval."""
     count = round((figure.mean or 0) * figure.n)
     return {"count": count, "rate": figure.mean, "ci": figure.interval}

@@ -1,4 +1,4 @@
-"""Words and figures that the terminal and the pages share."""
+"""Sentences and formatted figures that the terminal, the documents and the pages share."""
 
 import math
 from collections import Counter
@@ -19,45 +19,66 @@ METHOD = (
     "p comes from a paired randomisation test over texts, with Holm's correction over the systems. "
     "The intervals have no correction. "
     f"A true gap of the detectable size would be found about {POWER:.0%} of the time. "
-    "The results hold for other texts in these voices."
+    "The results apply to other texts of the same kind, spoken in the same voices."
 )
+# These say which transcripts have a wrong word. The keys are those of `WordError.blame`.
 BLAME = {
     "all": "missed by every recogniser",
     "some": "missed by some recognisers",
     "one": "missed by one recogniser only",
     "human": "missed in the human recording too",
 }
-_LISTED = 6  # examples in one line
-_KINDS = 3  # of fault, or subsets, in a sentence
+MOS, NATURALNESS = "mos", "naturalness"  # These two columns are predictions of a listening test.
+_EXAMPLES_IN_A_LINE = 6
+_SUBSETS_LISTED = 12
+_KINDS_OF_FAULT_LISTED = 3
 _NONE = "n/a"
 _SMALLEST_P = 0.001
 
 
 def arrow(metric: Column) -> str:
-    """Which way is better."""
+    """Return the arrow that points in the better direction."""
     return "↓" if metric.better == "lower" else "↑"
 
 
 def percent(share: float) -> str:
-    """Never 0% for some clips, nor 100% for not quite all."""
+    """Format a share with enough decimals that it is never rounded to 0% or to 100%."""
     rare = min(share, 1 - share)
     decimals = math.ceil(-math.log10(rare)) - 1 if rare > 1e-9 else 0
     return f"{share:.{decimals}%}"
 
 
+def title_of(metric: Column) -> str:
+    """Return a column's title. A protocol's own name for predicted MOS gets an explanation."""
+    if MOS in (metric.source, metric.beside) and "predicted" not in metric.title.lower():
+        return f"{metric.title} (predicted MOS)"
+    return metric.title
+
+
 def full_title(metric: Column) -> str:
-    return metric.title + ((", pooled" if metric.pooled else ", mean") if metric.counted else "")
+    """Return a column's title, and for an error rate also how it is averaged."""
+    if not metric.counted:
+        return metric.title
+    return f"{metric.title}, {'pooled' if metric.pooled else 'mean'}"
+
+
+def in_reading_order(columns: Sequence[Column], primary: Column | None = None) -> list[Column]:
+    """Put the primary column first, and naturalness next. The listeners' column is the primary."""
+    return sorted(columns, key=lambda c: (c != primary, NATURALNESS not in (c.name, c.beside)))
 
 
 def ends(metric: Column, figure: Figure) -> str:
-    """A figure's interval, or why it has none."""
+    """Return the two ends of a figure's interval, or the reason why it has none."""
     if figure.no_interval:
         return f"none: {figure.no_interval}"
     return " to ".join(map(metric.format, figure.interval or ()))
 
 
 def beside(metric: Column, group: GroupSummary) -> str:
-    """What a figure of human recordings is to be read against, if they cover only some items."""
+    """Return the system's figure on the items that have a human recording.
+
+    It is empty unless `metric` measures the human recordings and some items have none.
+    """
     own = group.on_same_items.get(metric.name)
     if own is None or group.figures[metric.name].n == group.n:
         return ""
@@ -86,6 +107,7 @@ def verdict(difference: Difference) -> str:
 
 
 def p_value(difference: Difference) -> str:
+    """Return the corrected p-value as text."""
     if difference.p_corrected is None:
         return _NONE
     if difference.p_corrected < _SMALLEST_P:
@@ -94,21 +116,23 @@ def p_value(difference: Difference) -> str:
 
 
 def gap(difference: Difference) -> str:
+    """Return the smallest true difference that these texts would probably show."""
     return difference.metric.format(difference.detectable_gap)
 
 
 def run_verdict(run: Results) -> str:
-    """One sentence: how many clips have something wrong, and what."""
-    found = [causes for score in run.items if (causes := causes_of(score))]
+    """Return one sentence that says how many clips have a fault, and of which kinds."""
+    faults_by_clip = [causes for causes in map(causes_of, run.items) if causes]
     clips = counted(len(run.items), "clip")
-    if not found:
-        heard = bool(run.setup.recognisers)
-        return f"No {'wrong word or ' * heard}defect was found in {clips}."
-    tally = Counter(cause for causes in found for cause in causes).most_common()
-    kinds = [f"{cause} in {count:,}" for cause, count in tally]
-    rest = [counted(len(kinds) - _KINDS, "other kind")] * (len(kinds) > _KINDS)
-    listed = in_words(kinds[:_KINDS] + rest)
-    return f"{len(found):,} of {clips} {'has' if len(found) == 1 else 'have'} a fault: {listed}."
+    if not faults_by_clip:
+        looked_for = "wrong word or defect" if run.setup.recognisers else "defect"
+        return f"No {looked_for} was found in {clips}."
+    tally = Counter(cause for causes in faults_by_clip for cause in causes).most_common()
+    kinds = [f"{cause} in {count:,}" for cause, count in tally[:_KINDS_OF_FAULT_LISTED]]
+    if len(tally) > len(kinds):
+        kinds.append(counted(len(tally) - len(kinds), "other kind"))
+    verb = "has" if len(faults_by_clip) == 1 else "have"
+    return f"{len(faults_by_clip):,} of {clips} {verb} a fault: {in_words(kinds)}."
 
 
 def where_it_breaks(run: Results) -> str:
@@ -123,7 +147,9 @@ def where_it_breaks(run: Results) -> str:
         f"{name} ({mid_sentence(column.title)} {column.format(value)})"
         for name, (column, value) in failing.items()
     ]
-    return f"Breaks on {len(failing)} of {len(groups)} subsets: {in_words(listed, 2 * _LISTED)}."
+    return (
+        f"Breaks on {len(failing)} of {len(groups)} subsets: {in_words(listed, _SUBSETS_LISTED)}."
+    )
 
 
 def take_differences(takes: Takes, columns: Sequence[Column]) -> Iterator[str]:
@@ -139,19 +165,20 @@ def take_differences(takes: Takes, columns: Sequence[Column]) -> Iterator[str]:
         yield f"The takes of one text differ by {in_words(deviations)} (standard deviations)."
     if takes.identical:
         share = f"{len(takes.identical):,} of {counted(takes.n_items, 'text')}"
+        examples = in_words(takes.identical, _EXAMPLES_IN_A_LINE)
         yield (
-            f"Two or more takes are identical for {share}: {in_words(takes.identical, _LISTED)}. "
+            f"Two or more takes are identical for {share}: {examples}. "
             "Check that each take has its own seed."
         )
 
 
 def takes_lines(takes: Takes, columns: Sequence[Column]) -> list[str]:
-    """The spread of these columns between takes, then the texts that fail."""
+    """Return sentences on how these columns vary between takes, and on the texts that fail."""
 
     def listed(items: Sequence[Failing]) -> str:
         each = [f"{i.id} ({i.causes[0]}, {i.n_failing} of {i.n_takes})" for i in items]
         share = f"{len(items):,} of {counted(takes.n_items, 'text')}"
-        return f"{share}: {in_words(each, _LISTED)}" if items else "none"
+        return f"{share}: {in_words(each, _EXAMPLES_IN_A_LINE)}" if items else "none"
 
     ranges = [
         f"{mid_sentence(c.title)} {c.format(spread.low)} to {c.format(spread.high)}"
@@ -159,7 +186,7 @@ def takes_lines(takes: Takes, columns: Sequence[Column]) -> list[str]:
         if (spread := takes.spread.get(c.name))
     ]
     return [
-        f"Over {len(takes.names)} takes, {', '.join(ranges) or 'no figure repeats'}.",
+        f"Over {len(takes.names)} takes, {', '.join(ranges) or 'no figure can be compared'}.",
         *take_differences(takes, columns),
         f"Fail in every take: {listed(takes.always)}.",
         f"Fail in some takes: {listed(takes.sometimes)}.",
