@@ -1,3 +1,5 @@
+"""Fixtures for all tests: caches, the demo's files, the command, and runs that need no model."""
+
 import csv
 import hashlib
 import json
@@ -11,6 +13,7 @@ import pytest
 
 from voxgauge import demo
 from voxgauge.audio.types import Silence, Sound
+from voxgauge.engine.cache import DiskCache
 from voxgauge.files import cache_dir
 from voxgauge.metrics.base import adapter_for
 from voxgauge.metrics.defects import Examined
@@ -42,8 +45,22 @@ def _fresh_cache(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def shared_cache(_fresh_cache, tmp_path_factory, monkeypatch):
+    """Use one cache with other tests, so that a model measures each of the demo's clips only once.
+
+    A `Scorer` uses it too. It is for tests of results, and not for tests of when a model runs.
+    """
+    base = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:  # The folders of all workers have the same parent.
+        base = base.parent
+    folder = base / "shared-cache"
+    monkeypatch.setenv("VOXGAUGE_CACHE", str(folder))
+    monkeypatch.setattr("voxgauge.scorer.MemoryCache", lambda size: DiskCache(folder))
+
+
+@pytest.fixture
 def demo_copy(tmp_path, monkeypatch):
-    """The working folder, holding items.csv, good/, faulty/ and prompts/."""
+    """Make a copy of the demo the working folder. It has items.csv, good/, faulty/ and prompts/."""
     folder = tmp_path / "work"
     shutil.copytree(demo.FOLDER, folder, ignore=shutil.ignore_patterns("__*"))
     monkeypatch.chdir(folder)
@@ -66,7 +83,7 @@ def demo_rows():
 
 @pytest.fixture
 def cli(capsys):
-    """Run the command in this process; gives `.code`, `.out` and `.err`."""
+    """Give a function that runs the command in this process. It returns `code`, `out` and `err`."""
     from voxgauge.cli import main
 
     def run(*arguments):
@@ -80,7 +97,7 @@ def cli(capsys):
 
 @pytest.fixture
 def model_work(monkeypatch):
-    """(label, number of clips) each time that a model is put to work in this process."""
+    """Give a list that gains (label, number of clips) each time a model runs in this process."""
     from voxgauge.engine.runners.local import LocalRunner
 
     work, run = [], LocalRunner.run
@@ -121,7 +138,8 @@ def _file(path, digest=""):
 
 
 def _measurement(sound, transcripts, has_reference, voice=None, mos=None):
-    found = {
+    """Return a clip's measurement as a run stores it, from made-up evidence."""
+    by_metric = {
         "wer": WerEvidence(transcripts),
         **({"similarity": voice} if has_reference else {}),
         "mos": mos,
@@ -130,7 +148,7 @@ def _measurement(sound, transcripts, has_reference, voice=None, mos=None):
     }
     evidence = {
         name: one and adapter_for(built_in()[name].Evidence).dump_python(one, mode="json")
-        for name, one in found.items()
+        for name, one in by_metric.items()
     }
     return Measurement(sound.status, sound.duration, sound.envelope, sound.silences, evidence)
 
@@ -159,7 +177,10 @@ def _clip(
     item = ItemInfo(**defaults | info)
 
     def measurement(said):
-        said = item.text if said is None else said(item.text) if callable(said) else said
+        if said is None:
+            said = item.text
+        elif callable(said):
+            said = said(item.text)
         transcripts = said if isinstance(said, dict) else {"tiny": said}
         if status != "ok":
             sound = Sound(status, silence=Silence(0, 0, 0, 0))
@@ -207,9 +228,10 @@ def _run(
     keys = load_protocol(protocol).model_dump(mode="json")
     setup = Setup(name=name, protocol=keys, metrics=metrics, **defaults | setup)
 
-    def narrowed(found):
-        kept = (metric.name for metric in metrics if metric.name in found.evidence)
-        return replace(found, evidence={metric: found.evidence[metric] for metric in kept})
+    def narrowed(measurement):
+        """Keep only the evidence of this run's metrics."""
+        kept = (metric.name for metric in metrics if metric.name in measurement.evidence)
+        return replace(measurement, evidence={name: measurement.evidence[name] for name in kept})
 
     clips = [Measured(item, narrowed(own), human and narrowed(human)) for item, own, human in clips]
     return Run.of(score_run(setup, clips))
@@ -217,11 +239,15 @@ def _run(
 
 @pytest.fixture(scope="session")
 def clip():
-    """One made-up measured item. `heard` and `human` are transcripts, or those by recogniser."""
+    """Give a function that makes up one measured item.
+
+    `heard` and `human` are each a transcript, a mapping of transcripts by recogniser, or a function
+    that makes either from the text.
+    """
     return _clip
 
 
 @pytest.fixture(scope="session")
 def make_run():
-    """A run scored from `clip`s, so that no model is needed."""
+    """Give a function that scores the items of `clip` as a run, so that no model is needed."""
     return _run

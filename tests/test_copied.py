@@ -1,4 +1,4 @@
-"""A system that hands back its prompt, or the human recording, is named."""
+"""A system that returns its voice prompt or the human recording gets the flag `copied`."""
 
 import shutil
 from itertools import pairwise

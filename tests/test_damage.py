@@ -1,4 +1,4 @@
-"""Under the default protocol, damaged speech scores clearly worse than it did whole."""
+"""Under the default protocol, damaged speech scores clearly worse than the undamaged speech."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ import soundfile
 
 import voxgauge
 
+# Each has a function of the samples and their times, a metric, and the least change in that metric.
 DAMAGE = {
     "reversed": (lambda x, t: x[::-1], "wer", 0.5),
     "said twice": (lambda x, t: np.tile(x, 2), "wer", 0.5),
@@ -18,15 +19,22 @@ DAMAGE = {
 
 
 @pytest.fixture(scope="module")
-def scorer():
-    with voxgauge.Scorer(asr="openai/whisper-tiny") as scorer:
-        yield scorer
+def scorers():
+    """A scorer for each metric, so that a test runs only the model that it needs."""
+    scorers = {
+        "wer": voxgauge.Scorer(metrics="wer", asr="openai/whisper-tiny"),
+        "mos": voxgauge.Scorer(metrics="mos"),
+        "similarity": voxgauge.Scorer(metrics="similarity"),
+    }
+    yield scorers
+    for scorer in scorers.values():
+        scorer.close()
 
 
 @pytest.mark.parametrize("name", DAMAGE)
-def test_damage_is_charged(scorer, demo_rows, name):
+def test_damage_makes_the_score_worse(scorers, demo_rows, name):
     damage, column, change = DAMAGE[name]
-    row = demo_rows[-1]
+    scorer, row = scorers[column], demo_rows[-1]
     samples, rate = soundfile.read(row["audio"])
     damaged = damage(samples, np.arange(len(samples)) / rate).copy()
     whole, worse = scorer.score_items([row, row | {"id": name, "audio": (damaged, rate)}]).items

@@ -21,7 +21,9 @@ def pages_with(language):
 
 
 @pytest.mark.parametrize("page", pages_with("python"))
-def test_python_examples_run(page, demo_copy):
+def test_python_examples_run(page, demo_copy, request):
+    if not any("workers=" in code for code in blocks(page, "python")):  # Workers must have work.
+        request.getfixturevalue("shared_cache")
     namespace = {"__name__": "example"}
     for code in blocks(page, "python"):
         exec(compile(code, str(page), "exec"), namespace)
@@ -40,7 +42,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_training_loop_example_sees_its_model_improve():
+def test_the_training_loop_example_sees_its_model_improve(shared_cache):
     example = runpy.run_path(str(ROOT / "examples" / "training_loop.py"))
     first, *_, last = example["train"](asr="openai/whisper-tiny", n_texts=1)
     assert last.value("mos") > first.value("mos")

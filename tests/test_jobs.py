@@ -22,7 +22,7 @@ TINY = "--asr", "openai/whisper-tiny"
 
 
 @pytest.fixture
-def run(cli, demo_copy):
+def run(cli, demo_copy, shared_cache):
     def run(command, *more):
         done = cli(*command, *more)
         assert done.code == 0, done.err
@@ -33,7 +33,7 @@ def run(cli, demo_copy):
 
 def test_one_clip(run):
     (command,) = COMMANDS["Check one clip"]
-    assert re.search("heard .*ticket", run(command, *TINY, "--metrics", "wer"), re.I)
+    assert re.search("transcript .*ticket", run(command, *TINY, "--metrics", "wer"), re.I)
 
 
 def test_clips_without_texts(run):

@@ -26,10 +26,10 @@ def test_the_versions_that_are_tested_are_the_floors():
 
 
 @pytest.mark.skipif(not PYTHON.exists(), reason="`make test` builds this environment")
-def test_they_give_the_same_scores(demo_rows, write_jsonl, tmp_path):
+def test_they_give_the_same_scores(demo_rows, write_jsonl, tmp_path, shared_cache):
     manifest = write_jsonl(demo_rows[:2])
     newest = voxgauge.score(manifest, asr=RECOGNISERS, out_dir=tmp_path / "newest")
-    # Without the receipts of earlier downloads, the Hub's client is put to work too.
+    # The records of earlier downloads are left out, so that the Hub's client is tested too.
     (weights := tmp_path / "weights").mkdir()
     for file in filter(Path.is_file, models_dir().iterdir()):
         (weights / file.name).symlink_to(file)

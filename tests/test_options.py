@@ -81,7 +81,9 @@ def test_a_pinned_or_local_recogniser_is_still_the_protocols(demo_rows, tmp_path
     assert "precision:float32" in plain.signature
 
 
-def test_a_run_names_its_device_and_a_gpu_that_it_could_not_use(demo_copy, cli, monkeypatch):
+def test_a_run_names_its_device_and_a_gpu_that_it_could_not_use(
+    demo_copy, cli, monkeypatch, shared_cache
+):
     monkeypatch.setattr(devices, "_nvidia_driver", lambda: (1, 9, 2))
     monkeypatch.setattr(devices, "_gpus", devices._gpus.__wrapped__)
     options = ["--wav-dir", "good", "--subsets", "plain", "--metrics", "similarity"]

@@ -9,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 import soundfile
+from rich.console import Console
 
 import voxgauge
 
@@ -16,7 +17,7 @@ TINY = "openai/whisper-tiny"
 CTC = "facebook/wav2vec2-base-960h"
 
 
-def test_the_demo_tells_the_good_system_from_the_faulty_one(cli, tmp_path, read_csv):
+def test_the_demo_tells_the_good_system_from_the_faulty_one(cli, tmp_path, read_csv, shared_cache):
     result = cli("demo", "--out-dir", tmp_path / "demo", "--asr", TINY)
 
     assert result.code == 0
@@ -27,7 +28,8 @@ def test_the_demo_tells_the_good_system_from_the_faulty_one(cli, tmp_path, read_
     assert good.value("excess_silence") < faulty.value("excess_silence")
     assert len({flag for score in faulty.items for flag in score.flags}) >= 5
     assert result.out.rstrip().endswith(str(tmp_path / "demo" / "comparison.html"))
-    assert good.signature in result.out
+    assert good.signature not in result.out
+    assert good.signature in (good.folder / "report.txt").read_text("utf-8")
     assert sorted(path.name for path in good.folder.iterdir()) == [
         "per_sample.csv",
         "report.html",
@@ -39,7 +41,36 @@ def test_the_demo_tells_the_good_system_from_the_faulty_one(cli, tmp_path, read_
     assert columns | {"mos", "excess_silence"} <= set(read_csv(good.folder)[0])
 
 
-def test_a_repeated_run_and_rescore_import_no_torch(demo_rows, write_jsonl, tmp_path):
+def test_the_demo_fits_one_screen_unless_it_is_verbose(cli, tmp_path, monkeypatch, shared_cache):
+    def terminal():
+        return Console(width=80, force_terminal=True, color_system=None)
+
+    monkeypatch.chdir(tmp_path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("voxgauge.cli.demo.console", terminal)
+        patch.setattr("voxgauge.cli.shared.console", terminal)
+        lines = cli("demo", "--asr", TINY).out.splitlines()
+    # The default recogniser would not cause the two lines that name another model.
+    assert len(lines) <= 24 + 2
+    assert max(map(len, lines[:-1])) <= 80
+
+    signature = voxgauge.load_run("voxgauge-demo/good_quick").signature
+    assert signature in cli("demo", "--asr", TINY, "--verbose").out
+
+
+def test_minor_figures_and_the_signature_come_on_request(demo_copy, cli):
+    scoring = ("score", "items.csv", "--metrics", "silence", "--wav-dir", "good")
+    for command in (scoring, ("rescore", "good_quick")):
+        short, full = cli(*command).out, cli(*command, "--verbose").out
+        for words in ("Loudness", "Signature: "):
+            assert (words in short, words in full) == (False, True)
+        assert "--verbose" in short
+    for command in ((*scoring, "faulty"), ("compare", "good_quick", "faulty_quick")):
+        assert "Signature: " not in cli(*command).out
+        assert "Signature: " in cli(*command, "--verbose").out
+
+
+def test_a_repeated_run_and_rescore_import_no_torch(demo_rows, write_jsonl, tmp_path, shared_cache):
     manifest, folder = write_jsonl(demo_rows[:2]), tmp_path / "run"
     first = voxgauge.score(manifest, asr=TINY, out_dir=folder)
     before = {path.name: path.read_bytes() for path in folder.iterdir()}
@@ -99,10 +130,13 @@ def test_an_interrupted_run_repeats_nothing(demo_rows, write_jsonl, model_work, 
     assert model_work == [("resemblyzer", 7), ("resemblyzer", 2)]
 
 
-def test_order_and_company_do_not_change_scores(demo_rows):
+def test_neither_the_order_nor_other_clips_change_a_score(demo_rows, monkeypatch):
+    # This scorer loads each model once, but measures every clip again.
+    monkeypatch.setattr("voxgauge.scorer._REMEMBERED_MEASUREMENTS", 0)
+    scorer = voxgauge.Scorer(asr=TINY)
+
     def scores(rows):
-        run = voxgauge.score(rows, asr=TINY, no_cache=True)
-        return {score.item.id: score.values for score in run.items}
+        return {score.item.id: score.values for score in scorer.score_items(rows).items}
 
     together = scores(demo_rows[:3])
     assert scores(demo_rows[2::-1]) == together
@@ -128,7 +162,7 @@ def test_the_better_recogniser_counts_and_the_cascade_keeps_the_headline(demo_ro
         assert cascade.value(name) == full.value(name) > 0
 
 
-def test_the_human_recording_is_the_floor(demo_rows):
+def test_the_human_recording_shows_errors_that_are_not_the_systems(demo_rows, shared_cache):
     misprint = "Please close the widow before you leave the room."
     rows = [demo_rows[8] | {"gt_audio": demo_rows[8]["audio"], "text": misprint}]
     run = voxgauge.score(rows, asr=TINY, human=True, metrics="wer,similarity")
@@ -139,7 +173,7 @@ def test_the_human_recording_is_the_floor(demo_rows):
     assert "Human WER" in str(run)
 
 
-def test_a_broken_clip_stays_in_every_average(demo_rows, tmp_path):
+def test_a_broken_clip_stays_in_every_average(demo_rows, tmp_path, shared_cache):
     soundfile.write(tmp_path / "silent.wav", np.zeros(32_000), 16_000)
     (tmp_path / "text.wav").write_text("not audio")
     good = demo_rows[8]
@@ -209,9 +243,12 @@ def test_bad_options_are_refused_before_a_model_loads(demo_copy, cli, model_work
 
 
 @pytest.mark.parametrize("content", [None, b"not audio"])
-def test_a_bad_reference_is_refused_before_a_model_loads(demo_copy, cli, model_work, content):
+def test_a_bad_voice_prompt_is_refused_before_a_model_loads(demo_copy, cli, model_work, content):
     prompt = demo_copy / "prompts/john.flac"
-    prompt.write_bytes(content) if content else prompt.unlink()
+    if content:
+        prompt.write_bytes(content)
+    else:
+        prompt.unlink()
     result = cli("score", "items.csv", "--wav-dir", "good")
 
     assert (result.code, model_work) == (2, [])
@@ -225,7 +262,9 @@ def test_no_language_is_refused_before_a_model_loads(demo_rows, model_work):
     assert model_work == []
 
 
-def test_our_own_failure_is_not_charged_and_has_its_own_exit_code(demo_copy, cli, monkeypatch):
+def test_our_own_failure_does_not_count_against_the_system_and_has_its_own_exit_code(
+    demo_copy, cli, monkeypatch
+):
     from voxgauge.models.resemblyzer import Resemblyzer
 
     def out_of_memory(self, samples):
@@ -268,7 +307,7 @@ def test_a_console_without_the_texts_letters_still_gets_the_report(write_jsonl, 
     assert "việt" in (tmp_path / "run/report.txt").read_text("utf-8").lower()
 
 
-def test_two_models_never_share_a_label(demo_rows):
+def test_two_models_never_share_a_label(demo_rows, shared_cache):
     run = voxgauge.score(demo_rows[8:9], asr=[TINY, f"{TINY}@main"], metrics="wer")
     assert list(run.items[0].measurement.transcripts) == ["whisper_tiny", "whisper_tiny_2"]
 

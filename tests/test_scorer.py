@@ -1,3 +1,5 @@
+"""`Scorer` scores arrays and tensors in memory, and keeps its models loaded."""
+
 import random
 
 import numpy as np

@@ -13,7 +13,7 @@ import voxgauge
 from voxgauge.benchmarks import Definition
 from voxgauge.engine.runners.local import LocalRunner
 from voxgauge.errors import InputError
-from voxgauge.report.terminal import Table, print_table
+from voxgauge.report.text_table import TextTable, print_table
 
 TINY = "openai/whisper-tiny"
 SILENCE = ("--metrics", "silence")
@@ -32,7 +32,7 @@ def read(path):
     return json.loads(Path(path).read_text("utf-8"))
 
 
-def test_each_model_hears_every_system_at_once(demo_copy, model_work):
+def test_each_model_measures_every_system_at_once(demo_copy, model_work):
     Path("two.csv").write_text("\n".join(Path("items.csv").read_text().splitlines()[:3]))
     options = {"metrics": "similarity,mos", "no_cache": True}
     comparison = voxgauge.score_systems("two.csv", ["good", "faulty"], **options)
@@ -135,7 +135,7 @@ def test_a_missing_clip_does_not_help_a_gate(demo_copy, cli, condition):
     assert cli(*command, condition).code == broken == (condition != "loudness<0")
 
 
-def test_a_missing_clip_is_charged_by_its_length(demo_copy, cli, write_jsonl):
+def test_a_missing_clip_counts_as_errors_for_all_its_words(demo_copy, cli, write_jsonl):
     short = [{"text": "Go on.", "transcript_a": "go on", "audio": "good/price.flac"}] * 20
     rows = [*short, {"text": "Go on. " * 20, "transcript_a": "go", "audio": "lost.wav"}]
     path = shutil.copy(write_jsonl(rows), "own.jsonl")
@@ -147,25 +147,34 @@ def test_one_clip(demo_copy, cli):
     before = set(Path().iterdir())
     samples, rate = soundfile.read("good/window.flac")
     soundfile.write("good/window.flac", [*samples, *[0] * 4 * rate], rate)
-    options = ["--asr", TINY, "--skip-utmos", "--ref-audio", "prompts/john.flac"]
+    options = [
+        "--asr",
+        TINY,
+        "--metrics",
+        "wer,similarity,silence",
+        "--ref-audio",
+        "prompts/john.flac",
+    ]
     shown = cli("score", "good/window.flac", "--text", "Please close the piano.", *options)
     assert shown.code == 0
     for part in (
-        "text   please close the piano",
+        "text        please close the piano",
         '"piano" heard as',
         "  dead_air",
         "Similarity 0.",
     ):
         assert part in shown.out
     assert set(Path().iterdir()) == before
+    assert "Signature" not in shown.out
+    assert "Signature" in cli("score", "good/window.flac", *SILENCE, "--verbose").out
 
 
-def test_a_folder_with_no_texts(demo_copy, cli):
+def test_a_folder_with_no_texts(demo_copy, cli, shared_cache):
     Path("good/more").mkdir()
     Path("good/price.flac").rename("good/more/price.flac")
     Path("good/log.txt").write_text("Loaded the model.")
     Path("good/empty.wav").touch()
-    shown = cli("score", "good", "--skip-utmos")
+    shown = cli("score", "good", "--skip-utmos", "--asr", TINY)
     run = voxgauge.load_run("good_quick")
     assert "Left out, as the clips have no texts: wer, pronunciation." in shown.out
     assert len(run.items) == 13
@@ -247,7 +256,7 @@ def test_what_a_benchmark_lacks_is_named_once(demo_copy, cli):
     assert len(lines) == len(set(lines)) > 1, refused.err
 
 
-def test_the_command_writes_the_comparison_that_whole_runs_give(demo_copy, cli):
+def test_the_command_writes_the_comparison_that_whole_runs_give(demo_copy, cli, shared_cache):
     Path("two.csv").write_text("\n".join(Path("items.csv").read_text().splitlines()[:3]))
     voxgauge.score_systems("two.csv", ["good", "faulty"], metrics="wer,defects", asr=TINY)
     shutil.move("faulty_quick", "moved")
@@ -273,6 +282,6 @@ def test_takes_are_not_counted_as_items_on_the_page(demo_copy, cli):
 def test_a_wide_table_breaks_no_word():
     header = ["subset", *(f"Human Similarity {n}" for n in range(12))]
     console = Console(file=io.StringIO(), width=100)
-    print_table(Table(header, [["dates", *["0.061 s"] * 12]]), console)
+    print_table(TextTable(header, [["dates", *["0.061 s"] * 12]]), console)
     shown = console.file.getvalue()
     assert shown.count("Similarity") == shown.count("0.061 s") == 12

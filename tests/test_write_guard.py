@@ -1,4 +1,4 @@
-"""Every command that writes is aimed at its own inputs and at other runs, and nothing is lost."""
+"""No command replaces its own inputs or another run, even if the user names them as output."""
 
 import json
 import os

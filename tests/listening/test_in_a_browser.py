@@ -90,9 +90,9 @@ def test_one_command_starts_a_test_and_one_gives_the_table(
     table = cli("compare", *reversed(runs), *options).out
     assert f"crisp is best on listeners' {title}" in table
     assert "by 5 listeners" in table
-    crisp, muddy = table.split("\\midrule\n")[1].splitlines()[:2]
-    assert crisp.startswith(f"crisp & $\\mathbf{{{scores[0]}}}^")
-    assert muddy.startswith(f"muddy & ${scores[1]}^")
+    numbers = table.replace("$-$", "-")
+    assert f"\ncrisp & \\textbf{{{scores[0]}}} " in numbers
+    assert f"\nmuddy & {scores[1]} " in numbers
 
 
 def test_a_reload_a_closed_tab_and_a_killed_server_all_resume(

@@ -69,7 +69,7 @@ def test_an_old_import_compares_with_a_new_one(tmp_path):
     assert differences.items() >= {"wer": 0, "similarity": 0, "mos": 0}.items()
 
 
-def test_a_published_protocols_old_run_compares_with_a_new_one(demo_rows):
+def test_a_published_protocols_old_run_compares_with_a_new_one(demo_rows, shared_cache):
     old = voxgauge.load_run(FROZEN / "1_seed_tts")
     rows = [row | {"audio": row["audio"].replace("/good/", "/faulty/")} for row in demo_rows[::3]]
     (model,) = old.setup.metrics[0].models

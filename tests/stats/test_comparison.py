@@ -180,13 +180,17 @@ def test_a_name_is_no_list_no_ligature_and_turns_no_line_round(clip, make_run, n
     takes = [clip(0, take=take) for take in "ab"]  # so that a remark starts with the name
     comparison = compare_runs([make_run(name, takes), make_run("other", takes)])
     assert "<li>" not in MarkdownIt().render(printed(comparison, "markdown"))
-    assert not re.search("--|`|\u202e", printed(comparison, "latex"))
+    without_comments = re.sub("(?m)^%.*", "", printed(comparison, "latex"))
+    assert not re.search("--|`", without_comments)
+    assert "\u202e" not in printed(comparison, "latex")
     assert "\u202e" not in printed(comparison, "terminal")
 
 
 def test_latex_has_no_command_or_cell_from_a_name(nasty):
     lines = [line for line in printed(nasty, "latex").splitlines() if not line.startswith("%")]
-    rows = [line for line in lines if line.endswith(r"\\")]
-    cells = [len(re.findall(r"(?<!\\)&", row)) + 1 for row in rows]
-    assert cells == [8] * 4 + [8] * (1 + len(nasty.differences))
+    tables = re.findall(r"\\toprule\n(.*?)\\bottomrule", "\n".join(lines), re.S)
+    assert len(tables) >= 2
+    for table in tables:
+        rows = [line for line in table.splitlines() if line.endswith(r"\\")]
+        assert len({len(re.findall(r"(?<!\\)&", row)) for row in rows}) == 1
     assert not re.search(r"\\input|(?<!\\)(%(?!\n)|#|_(?!{-))", "\n".join(lines))

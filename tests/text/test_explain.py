@@ -15,8 +15,8 @@ def test_shows_spans_readings_and_the_alignment():
     shown = explained("Dinner at 6:30 costs $50.", "dinner at half past six costs $15")
     assert "6:30" in shown
     assert "six thirty" in shown
-    assert "text   dinner at half past six costs fifty   dollars" in shown
-    assert "heard  dinner at half past six costs fifteen dollars" in shown
+    assert "text        dinner at half past six costs fifty   dollars" in shown
+    assert "transcript  dinner at half past six costs fifteen dollars" in shown
     assert "Misread money: $50" in shown
     assert "WER 14.3%" in shown
 

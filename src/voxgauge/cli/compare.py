@@ -46,7 +46,7 @@ def compare(
             are listener, rating, audio, system and item. You can repeat this option.
         metrics: Compare only these metrics, such as wer,similarity,ttfa_p95. Default: all.
         common: Leave out the items that any run lacks.
-        groups: Also print the leaderboard of each language and subset.
+        groups: Also print the leaderboard of each language and subset. Markdown always has them.
         pairs: Also print the differences and the tests for each pair of runs.
         verbose: Also print the metrics that do not decide, all intervals, and the signature.
         out_dir: The folder for comparison.json and comparison.html. Default: the working folder.

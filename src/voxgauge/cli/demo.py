@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from voxgauge.cli.shared import app, console, show_comparison, show_run
+from voxgauge.cli.shared import app, console, print_lines, show_comparison, show_run
 from voxgauge.options import ScoreOptions
 
 
@@ -32,7 +32,9 @@ def demo(
     for run in runs:
         if verbose:
             show_run(run, verbose=True)
+            print()
         else:
             print_outline(run, console())
-        print()
+    if not verbose:
+        print_lines(*dict.fromkeys(note for run in runs for note in run.notes), "")
     show_comparison(comparison, out_dir, verbose=verbose)

@@ -39,10 +39,12 @@ def print_comparison(
 ) -> None:
     """Print the leaderboard, and with `pairs` a table for each pair of systems.
 
-    `groups` and `verbose` are for the terminal. Markdown and LaTeX always have all that they add.
+    `groups` adds a leaderboard for each group, which Markdown always has. `verbose` is only for the
+    terminal, because Markdown and LaTeX always have every column and the signature.
     """
     if format == "terminal":
         print_leaderboards(comparison, console, pairs=pairs, groups=groups, verbose=verbose)
+    elif format == "markdown":
+        console.out("\n".join(markdown(comparison, pairs=pairs)), highlight=False)
     else:
-        lines_of = markdown if format == "markdown" else latex
-        console.out("\n".join(lines_of(comparison, pairs=pairs)), highlight=False)
+        console.out("\n".join(latex(comparison, pairs=pairs, groups=groups)), highlight=False)

@@ -124,7 +124,7 @@ def _alternatives(reading: Reading, depth: int) -> Iterator[list[str]]:
 
 def alignment_lines(steps: tuple[Step, ...], width: int) -> Iterator[Text]:
     """Yield lines in threes: the text, the transcript and the error marks, wrapped to `width`."""
-    labels = ("text   ", "heard  ", "       ")
+    labels = ("text        ", "transcript  ", "            ")
     rows = [Text(label) for label in labels]
     for step in steps:
         mark, style = _MARKS[step.operation]

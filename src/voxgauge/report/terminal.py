@@ -38,7 +38,9 @@ _MAIN_GROUPS, _MOST_GROUP_ROWS = ("lang", "subset"), 12
 
 def print_run(run: Results, console: Console, *, verbose: bool) -> None:
     """Print the main results. `verbose` adds the minor figures, every group and the signature."""
-    _print_verdict(run, console)
+    say(console, heading(run), style="bold")
+    say(console, *(f"! {label}" for label in run.labels), style="yellow")
+    say(console, run_verdict(run), style="bold")
     if line := where_it_breaks(run):
         say(console, line)
     main_table, *other_tables = tables(run, verbose=verbose)
@@ -47,7 +49,7 @@ def print_run(run: Results, console: Console, *, verbose: bool) -> None:
         headlines = [column for column in run.columns if column.headline]
         say(console, "", *takes_lines(run.takes, headlines))
     if worst := _worst_clips(run):
-        say(console, "", *worst)
+        say(console, "", "Worst clips:", *(f"  {line}" for line in worst))
     for table in other_tables:
         print_table(table, console)
     say(console, "", *caveats(run), *_main_findings(run))
@@ -60,15 +62,10 @@ def print_run(run: Results, console: Console, *, verbose: bool) -> None:
 
 
 def print_outline(run: Results, console: Console) -> None:
-    """Print only what is wrong with a run, for the case that a leaderboard has its figures."""
-    _print_verdict(run, console)
-    say(console, *_worst_clips(run), *run.notes)
-
-
-def _print_verdict(run: Results, console: Console) -> None:
-    say(console, heading(run), style="bold")
-    say(console, *(f"! {label}" for label in run.labels), style="yellow")
-    say(console, run_verdict(run), style="bold")
+    """Print how many clips of a run have a fault, and its worst clip. This has no tables."""
+    say(console, f"{run.name}: {run_verdict(run)}", style="bold")
+    if worst := _worst_clips(run):
+        say(console, f"  The worst is {worst[0]}")
 
 
 def as_text(run: Results) -> str:
@@ -241,14 +238,14 @@ def _describe_spread(title: str, spread: Spread) -> str:
 
 
 def _worst_clips(run: Results) -> list[str]:
-    """Return a title and a line for each of the worst clips, or nothing if no clip has a fault."""
+    """Return a line for each of the worst clips. Clips without a fault are left out."""
     lines = []
     for score in worst_first(run.items, run.columns)[:_WORST_CLIPS]:
         if causes_of(score):
             take = f" in take {score.item.take}" if score.item.take else ""
             wer = f" (WER {score.wer:.0%})" if score.wer and score.status == "ok" else ""
-            lines.append(f"  {score.item.id}{take}{wer}: {_faults(score)}")
-    return ["Worst clips:", *lines] if lines else []
+            lines.append(f"{score.item.id}{take}{wer}: {_faults(score)}")
+    return lines
 
 
 def _faults(score: ItemScore) -> str:

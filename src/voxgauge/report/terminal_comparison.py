@@ -76,17 +76,21 @@ def _choose_layout(
     comparison: Comparison, board: Board, console: Console, verbose: bool
 ) -> _BoardLayout:
     """Return the fullest layout that fits in one part. If none fits, return the narrowest."""
+    layouts = _layouts(comparison, board, verbose)
+    return next((one for one in layouts if fits(_styled_rows(board, one), console)), layouts[-1])
+
+
+def _layouts(comparison: Comparison, board: Board, verbose: bool) -> list[_BoardLayout]:
+    """Return the possible layouts of a leaderboard, with the preferred one first."""
     columns = columns_of(comparison)
     if verbose:
-        choices, styles = [columns], [_BESIDE, _BELOW]
-    else:
-        deciding = [column for column in columns if column.decides]
-        varying = [c for c in deciding if c == comparison.primary or not _is_constant(board, c)]
-        choices = [deciding, varying or deciding]
-        has_room_below = len(board.rows) <= _MOST_SYSTEMS_ON_TWO_LINES
-        styles = [_BESIDE, _BELOW if has_room_below else _HIDDEN]
-    layouts = [_BoardLayout(chosen, style) for chosen in choices for style in styles]
-    return next((one for one in layouts if fits(_styled_rows(board, one), console)), layouts[-1])
+        return [_BoardLayout(columns, _BESIDE), _BoardLayout(columns, _BELOW)]
+    deciding = [column for column in columns if column.decides]
+    varying = [c for c in deciding if c == comparison.primary or not _is_constant(board, c)]
+    choices = [deciding, varying or deciding]
+    styles = [_BESIDE, _BELOW] if len(board.rows) <= _MOST_SYSTEMS_ON_TWO_LINES else [_BESIDE]
+    with_intervals = [_BoardLayout(chosen, style) for chosen in choices for style in styles]
+    return [*with_intervals, *(_BoardLayout(chosen, _HIDDEN) for chosen in choices)]
 
 
 def _is_constant(board: Board, column: Column) -> bool:
@@ -105,7 +109,7 @@ def _equal_figures(comparison: Comparison, board: Board, layout: _BoardLayout) -
         if column.decides and column not in layout.columns
     ]
     if figures:
-        yield f"Not in the table, because every system has the same figure: {in_words(figures)}."
+        yield f"The same for every system: {in_words(figures)}."
 
 
 def _styled_rows(board: Board, layout: _BoardLayout) -> StyledRows:
@@ -158,11 +162,8 @@ def _hint(comparison: Comparison, *, pairs: bool, groups: bool, verbose: bool) -
     if not verbose:
         untested = [mid_sentence(title_of(c)) for c in columns_of(comparison) if not c.decides]
         sentences.append(f"--verbose adds {in_words([*untested, 'the signature'])}.")
-    options = []
     if not pairs and comparison.pairs:
-        options.append("--pairs")
+        sentences.append("`compare --pairs` tests each pair.")
     if not groups and comparison.by_group:
-        options.append("--groups")
-    if options:
-        sentences.append(f"compare also has {in_words(options)}.")
+        sentences.append("`compare --groups` ranks within each group.")
     return " ".join(sentences)

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from voxgauge.report.controls import harmless
 
+_INDENT = "  "
 _GAP = 2  # The number of spaces between two columns.
 _NAME_WIDTH = 28  # In a table that is too wide, a longer name continues on the next line.
 
@@ -35,7 +36,13 @@ def plain(text: str, style: str = "") -> Text:
 def say(console: Console, *lines: str, style: str = "") -> None:
     """Print lines. A terminal gets them wrapped between words, and a file gets them whole."""
     for line in lines:
-        console.print(plain(line, style), soft_wrap=not console.is_terminal)
+        if not console.is_terminal:
+            console.print(plain(line, style), soft_wrap=True)
+        elif line.startswith(_INDENT):  # The lines on which it continues are indented further.
+            first, *others = plain(line, style).wrap(console, max(console.width - 4, 1))
+            console.print(first, *(Text(2 * _INDENT) + other for other in others), sep="\n")
+        else:
+            console.print(plain(line, style))
 
 
 def print_table(table: TextTable, console: Console, *, left_aligned: Container[int] = (0,)) -> None:
@@ -77,6 +84,7 @@ def split_columns(widths: Sequence[float], room: float) -> list[list[int]]:
 
 
 def _fill_parts(widths: Sequence[float], room: float, most_columns: int) -> list[list[int]]:
+    """Put the columns into parts from left to right, and start a new part when one is full."""
     parts = [[0]]
     for at in range(1, len(widths)):
         part = parts[-1]

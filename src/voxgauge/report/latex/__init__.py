@@ -27,7 +27,7 @@ _NO_BREAK_SPACE = "\u00a0"
 _MOST_WAITING_FLOATS = 12
 
 
-def latex(comparison: Comparison, *, pairs: bool) -> Iterator[str]:
+def latex(comparison: Comparison, *, pairs: bool, groups: bool) -> Iterator[str]:
     """Yield the lines of the floats. The verdict and the remarks are comments for the author."""
     comments = [
         r"Needs \usepackage{booktabs} and no other package.",
@@ -36,14 +36,15 @@ def latex(comparison: Comparison, *, pairs: bool) -> Iterator[str]:
         f"Signature: {comparison.signature}",
     ]
     yield from (f"% {harmless(comment)}" for comment in comments)
-    for number, lines in enumerate(_all_floats(comparison, pairs)):
+    for number, lines in enumerate(_all_floats(comparison, pairs, groups)):
         if number and number % _MOST_WAITING_FLOATS == 0:
             yield r"\clearpage"
         yield ""
         yield from lines
 
 
-def _all_floats(comparison: Comparison, pairs: bool) -> Iterator[list[str]]:
+def _all_floats(comparison: Comparison, pairs: bool, groups: bool) -> Iterator[list[str]]:
+    """Yield the lines of each float: the results, the listeners, the groups and the pairs."""
     columns = columns_of(comparison)
     parts = _leaderboard(comparison.leaderboard, columns)
     yield from floats(parts, "Results", leaderboard_caption(comparison), _LABEL)
@@ -54,10 +55,10 @@ def _all_floats(comparison: Comparison, pairs: bool) -> Iterator[list[str]]:
         parts = tabulars(agreement.header, rows)
         yield from floats(parts, AGREEMENT_TITLE, caption, f"{_LABEL}-agreement")
 
-    parts = []
-    for title, board in group_boards(comparison):
-        parts += _leaderboard(board, columns, title)
-    if parts:
+    if groups and comparison.by_group:
+        parts = []
+        for title, board in group_boards(comparison):
+            parts += _leaderboard(board, columns, title)
         caption = (
             "Results by group. The models, intervals and marks are those of the overall results. "
             "Each group is tested by itself."
@@ -77,6 +78,7 @@ def _heading(column: Column) -> str:
 
 
 def _leaderboard(board: Board, columns: Sequence[Column], title: str = "") -> list[Tabular]:
+    """Return the table of a leaderboard, with a row for each system."""
     # Where all systems are tied, bold type would tell the reader nothing.
     has_loser = [any(row.behind_on([column]) for row in board.rows) for column in columns]
     rows = []
@@ -94,6 +96,7 @@ def _leaderboard(board: Board, columns: Sequence[Column], title: str = "") -> li
 
 
 def _pair(differences: Sequence[Difference], columns: Sequence[Column]) -> list[Tabular]:
+    """Return the table of two systems' differences, with a row for each metric."""
     header = ["Metric", "Difference", "95% interval", "p", "Detectable"]
     in_order = sorted(differences, key=lambda difference: columns.index(difference.metric))
     title = f"{differences[0].second} minus {differences[0].first}"
@@ -117,6 +120,7 @@ def _difference_row(difference: Difference) -> LatexRow:
 
 
 def _about_pairs(comparison: Comparison) -> str:
+    """Return the sentences of the caption that explain the tables of the pairs."""
     test = TEST
     if has_ratings(comparison):
         test += f" (for the listeners' ratings, from a {RATINGS_TEST})"

@@ -27,6 +27,7 @@ def paper_title(column: Column) -> str:
 
 
 def leaderboard_caption(comparison: Comparison) -> str:
+    """Return the caption of the main table as plain text, which is not escaped yet."""
     return " ".join(
         [
             _about_the_data(comparison),
@@ -56,6 +57,7 @@ def _about_the_data(comparison: Comparison) -> str:
 
 
 def _about_the_listeners(comparison: Comparison) -> Iterator[str]:
+    """Say how many ratings there are and how they were tested, if there are any."""
     if not has_ratings(comparison):
         return
     size, ratings = comparison.size, comparison.ratings
@@ -119,6 +121,7 @@ def _model_name(model: ModelUsed) -> str:
 
 
 def _about_the_intervals(comparison: Comparison) -> Iterator[str]:
+    """Say how the intervals were computed, unless the texts are too few to have any."""
     columns = comparison.automatic_metrics
     if comparison.n_texts < MIN_TEXTS:
         return
@@ -138,10 +141,11 @@ def _about_the_intervals(comparison: Comparison) -> Iterator[str]:
 
 def _scope(comparison: Comparison) -> str:
     """Return the words that keep the method of the metrics apart from that of the ratings."""
-    return "for the other columns, " if has_ratings(comparison) else ""
+    return "automatic metrics: " if has_ratings(comparison) else ""
 
 
 def _about_the_marks(comparison: Comparison) -> Iterator[str]:
+    """Say what bold type and the baseline's marks mean, and which test is behind them."""
     if len(comparison.names) < 2:
         return
     if not comparison.leaderboard.tested:
@@ -149,8 +153,9 @@ def _about_the_marks(comparison: Comparison) -> Iterator[str]:
         return
     test = f"{_scope(comparison)}{TEST}; " if comparison.automatic_metrics else ""
     yield (
-        "Where a system is significantly worse than the best, bold marks those that are not "
-        f"({test}{ALPHA:.0%} level; negligible differences do not count)."
+        "Bold marks the best system and any that is not significantly worse "
+        f"({test}{ALPHA:.0%} level; negligible differences do not count). "
+        "A column in which all systems are tied has no bold."
     )
     if untested := [column for column in columns_of(comparison) if not column.decides]:
         yield _sentence(f"{_titles(untested)} {'is' if len(untested) == 1 else 'are'} not tested")

@@ -56,7 +56,7 @@ def tabulars(header: Sequence[str], rows: Sequence[LatexRow], title: str = "") -
         headings.append(wrapped(heading, max(of_cells, _HEADING_WIDTH)))
         widths.append(max(of_cells, *map(width_of, headings[-1])) + _COLUMN_GAP)
 
-    parts = []
+    parts: list[Tabular] = []
     for columns in split_columns(widths, _PAGE_WIDTH):
         chosen = [row._replace(cells=[row.cells[at - 1] for at in columns[1:]]) for row in rows]
         for some_rows in _split_rows(chosen):
@@ -73,6 +73,7 @@ def _cell_width(cell: LatexCell) -> float:
 
 
 def _split_rows(rows: Sequence[LatexRow]) -> list[list[LatexRow]]:
+    """Split the rows into groups that are each short enough for a page."""
     parts: list[list[LatexRow]] = [[]]
     for row in rows:
         if parts[-1] and _rows_height([*parts[-1], row]) > _MOST_ROWS_HEIGHT:
@@ -86,6 +87,7 @@ def _rows_height(rows: Sequence[LatexRow]) -> float:
 
 
 def _tabular(headings: Sequence[list[str]], rows: Sequence[LatexRow], title: str) -> Tabular:
+    """Return one table's source and height. Each heading is given as its lines."""
     # The headings are aligned at the bottom, so their lines are matched from the end.
     from_the_end = zip_longest(*map(reversed, headings), fillvalue="")
     heading_lines = [_joined([escaped(text) for text in line]) for line in from_the_end][::-1]
