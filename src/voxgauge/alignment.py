@@ -22,7 +22,7 @@ class ErrorCounts(NamedTuple):
 
     @property
     def rate(self) -> float:
-        """The errors for each word or character. An empty reference counts as one long."""
+        """The errors divided by the length. An empty reference has a length of one."""
         return self.errors / max(self.length, 1)
 
     def __add__(self, other: "ErrorCounts") -> "ErrorCounts":  # type: ignore[override]
@@ -39,15 +39,16 @@ class Step(NamedTuple):
     """One column of an alignment: a word of the text, a word of the transcript, or both."""
 
     operation: Operation
-    expected: str  # empty for an insertion
-    heard: str  # empty for a deletion
-    position: int  # the written word or span of the text that `expected` reads; -1 if inserted
+    # Runs store these fields, so their names cannot change.
+    expected: str  # the word of the text; empty for an insertion
+    heard: str  # the word of the transcript; empty for a deletion
+    position: int  # the index of the text's word or span that gave `expected`; -1 if inserted
     start: float | None = None  # seconds into the clip; None if unknown
     end: float | None = None
 
 
 class SpanResult(NamedTuple):
-    """Whether a part of the text with several readings (a date, a price) was said correctly."""
+    """The verdict on a span, which is a part of a text with several readings, such as a date."""
 
     kind: str
     text: str

@@ -9,8 +9,8 @@ import pytest
 from rapidfuzz.distance import Levenshtein
 
 from voxgauge.text import TextRules, align, ends, match
-from voxgauge.text.heard import Heard
 from voxgauge.text.lattice import WORD, Either, Lattice, spoken_paths
+from voxgauge.text.transcript import TranscriptLattice
 
 WORDS = ["a", "b", "c", "ab", "bc", "abc", "2", "3", "23"]
 
@@ -62,7 +62,7 @@ def test_least_errors_over_every_path(cells, monkeypatch):
     monkeypatch.setattr(align, "_CELLS_AT_ONCE", cells)
     for text, said in random_pairs(1, 500):
         paths = set(spoken_paths(tuple(text)))
-        edits = align.align(Lattice.of(text), Heard(Lattice.of(said)))
+        edits = align.align(Lattice.of(text), TranscriptLattice(Lattice.of(said)))
         assert errors(edits) == min(Levenshtein.distance(path, said) for path in paths)
         assert tuple(arc[WORD] for edit in edits for arc in edit.arcs) in paths
         assert [at for edit in edits for at in range(edit.start, edit.stop)] == [*range(len(said))]
@@ -71,7 +71,7 @@ def test_least_errors_over_every_path(cells, monkeypatch):
 def test_least_rate_over_every_path():
     for text, said in random_pairs(2, 400):
         text.append("c")
-        edits = align.align_by_rate(Lattice.of(text), Heard(Lattice.of(said)))
+        edits = align.align_by_rate(Lattice.of(text), TranscriptLattice(Lattice.of(said)))
         assert Fraction(errors(edits), sum(len(edit.arcs) for edit in edits)) == min(
             Fraction(Levenshtein.distance(path, said), len(path))
             for path in spoken_paths(tuple(text))
@@ -87,7 +87,7 @@ def test_free_spacing_with_alternatives_on_both_sides(cells, monkeypatch):
             Either((word, tuple(rng.choices(WORDS[:6], k=2)))) if rng.random() < 0.2 else word
             for word in said[:7]
         ]
-        edits = align.align(Lattice.of(text), Heard(Lattice.of(said), str))
+        edits = align.align(Lattice.of(text), TranscriptLattice(Lattice.of(said), str))
         paths = set(spoken_paths(tuple(text)))
         assert errors(edits) == min(spacing_distance(path, said) for path in paths)
 
@@ -116,5 +116,5 @@ def test_setting_aside_the_ends_that_match_changes_no_alignment(monkeypatch):
         said = rng.choice([[], text[start:stop] * 2, ["".join(text[start:stop])], ["five", "dog"]])
         pairs.append((" ".join(text), " ".join(text[:start] + said + text[stop:])))
     quick = [match(*pair, "en") for pair in pairs]
-    monkeypatch.setattr(ends, "_MOST_TRIES", 0)
+    monkeypatch.setattr(ends, "_MAX_ANCHOR_TRIES", 0)
     assert [match(*pair, "en") for pair in pairs] == quick

@@ -20,8 +20,11 @@ def test_the_right_value_said_the_wrong_way_costs(text, right, wrong):
 
 @pytest.mark.parametrize("lang", schema.language_codes())
 def test_templates_name_only_cues_that_the_file_defines(lang):
-    named = re.findall(r"\{(?:if|unless) (\w+)\}", str(schema.read(lang)))
-    assert set(named) <= {*schema.read(lang).get("cues", ()), *schema.read("common")["cues"]}
+    named = re.findall(r"\{(?:if|unless) (\w+)\}", str(schema.read_language_file(lang)))
+    assert set(named) <= {
+        *schema.read_language_file(lang).get("cues", ()),
+        *schema.read_language_file("common")["cues"],
+    }
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from babel import Locale
 from unicode_rbnf import RbnfEngine
 
 from voxgauge.text import wer
-from voxgauge.text.grammar.schema import language_codes, read
+from voxgauge.text.grammar.schema import language_codes, read_language_file
 from voxgauge.text.lattice import VERBATIM, Either, Graded, first_path
 from voxgauge.text.segments import segments
 
@@ -30,7 +30,9 @@ def decimal(rng, lang):
 def date(rng, lang):
     day, month, year = rng.randint(1, 28), rng.randint(1, 12), rng.randint(1995, 2012)
     parts = {"d": day, "m": month, "y": year}
-    return "/".join(f"{parts[part]:02}" for part in read(lang)["dates"].get("order", "dmy"))
+    return "/".join(
+        f"{parts[part]:02}" for part in read_language_file(lang)["dates"].get("order", "dmy")
+    )
 
 
 def time(rng, lang):

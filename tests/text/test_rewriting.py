@@ -1,10 +1,10 @@
 """The one engine behind the language files' replacements and the sound rules."""
 
-from voxgauge.text.rewriting import Rewriter, parse_rules
+from voxgauge.text.rewriting import RuleRewriter, parse_rules
 
 
 def test_each_rule_sees_the_result_of_the_one_before():
-    rewrite = Rewriter([("a", "b"), (r"(b)\1", r"\1"), ("[b-d]", "[xyz]")])
+    rewrite = RuleRewriter([("a", "b"), (r"(b)\1", r"\1"), ("[b-d]", "[xyz]")])
     for word, expected in {"abcd": "xyz", "e": "e"}.items():
         assert rewrite(word) == rewrite.if_needed(word) == expected
 

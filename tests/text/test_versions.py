@@ -17,7 +17,7 @@ OURS = TextRules()
 
 def test_a_change_to_german_moves_german_alone(monkeypatch):
     before = {lang: rules_version(lang, OURS) for lang in ("de", "en", "sw")}
-    monkeypatch.setitem(schema.read("de"), "version", 99)
+    monkeypatch.setitem(schema.read_language_file("de"), "version", 99)
     assert [lang for lang in before if rules_version(lang, OURS) != before[lang]] == ["de"]
     assert rules_version("de-AT", OURS) == rules_version("de", OURS)
 
@@ -45,5 +45,5 @@ def test_a_babel_without_a_table_is_named(table, monkeypatch):
     data = dict(localedata.get_locale_data("de"))
     del data[table]
     monkeypatch.setattr(localedata, "get_locale_data", lambda _: data)
-    with pytest.raises(RunError, match=f"Babel has no table {table}: pip install"):
-        Language("de").marks.currencies.longest("€", 0)
+    with pytest.raises(RunError, match=f"Babel has no table {table}.*pip install"):
+        Language("de").unit_tables.currencies.longest("€", 0)

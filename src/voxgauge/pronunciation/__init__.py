@@ -1,7 +1,8 @@
-"""Hearing how a word was pronounced, where a recogniser writes only which word it was.
+"""Checks how each word was pronounced. A recogniser tells only which word it was.
 
-Each word's right pronunciations are weighed against its likely wrong ones, inside the known
-sentence. To add a language, write a `PronunciationChecker` and list it in `CHECKERS`.
+Each word's right pronunciations are compared with its likely wrong ones, which are called its
+*rivals*, on the audio of the known sentence. To add a language, write a `PronunciationChecker` and
+list it in `CHECKERS`.
 """
 
 from functools import cache

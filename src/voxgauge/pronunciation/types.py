@@ -1,4 +1,4 @@
-"""What a pronunciation check is asked, what it answers, and what a language must supply."""
+"""The input and the result of a pronunciation check, and the interface for a language."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class SpokenWord(NamedTuple):
 
     spelling: str  # in lower case
     source: Source | None = None  # None if the word is only aligned, and not checked
-    required: tuple[Phonemes, ...] = ()  # unless the source is the dictionary
+    required: tuple[Phonemes, ...] = ()  # the right pronunciations; empty for the dictionary
     heard: str = ""  # what the recogniser wrote for it, if that differs
 
 
@@ -36,7 +36,7 @@ class WordCheck:
 
 
 class PronunciationChecker(Protocol):
-    """The pronunciations of one language, with a model that can hear them at 16 kHz."""
+    """The pronunciations of one language, with a model that scores them on 16 kHz audio."""
 
     def check(self, samples: Samples, words: Sequence[SpokenWord]) -> list[WordCheck | None]:
         """Return a check of each word of the audio, or None where it cannot be checked."""

@@ -1,4 +1,4 @@
-"""From a text's alignment with a transcript, to the clip's words and their right sounds."""
+"""Lists the words of a clip, with their right pronunciations, from a transcript's alignment."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,12 +16,12 @@ from voxgauge.text.sounds.heteronyms import HeteronymReading, heteronym_readings
 
 _MOST_PIECES = 3  # a recogniser may write one strange word as this many
 _LONGEST_TAIL = 3  # letters
-_LEAST_LIKENESS = 0.4
-_MOST_MISHEARD = 2  # words in a row; more are garbled, and not mispronounced
+_LEAST_LIKENESS = 0.4  # between the letters of two stretches that are only cut differently
+_MOST_SUBSTITUTED = 2  # words in a row; more are garbled, and not mispronounced
 
 
 class TextWord(NamedTuple):
-    """A word of the clip, as the text writes it, and when the recogniser heard it."""
+    """A word of the clip, as the text writes it, and its times from the recogniser."""
 
     spoken: SpokenWord
     written: str
@@ -32,48 +32,50 @@ class TextWord(NamedTuple):
 def words_of(
     text: str, lang: str, lexicon: Lexicon | None, alignment: Sequence[Step]
 ) -> list[TextWord]:
-    """Return all that was said, in order. Words that the recogniser did not hear are left out."""
+    """Return the words that were said, in order. Words that the transcript lacks are left out."""
     parts = text_segments(text, lang, lexicon)
     if not parts:
         return []
     readings = heteronym_readings(text, parts, lang)
     words = []
-    for steps, is_word_of_text in _units(alignment, parts):
-        heard = " ".join(step.heard for step in steps if step.heard)
+    for steps, is_word_of_text in _step_groups(alignment, parts):
+        transcribed = " ".join(step.heard for step in steps if step.heard)
         times = steps[0].start, steps[-1].end
         if not is_word_of_text:
-            words += [TextWord(SpokenWord(one), one, *times) for one in heard.split()]
+            words += [TextWord(SpokenWord(one), one, *times) for one in transcribed.split()]
             continue
         position = max(step.position for step in steps)
         expected = " ".join(step.expected for step in steps if step.expected)
         is_match = all(step.operation == "match" for step in steps)
-        spoken = _spoken_word(parts[position], readings.get(position), expected, heard, is_match)
-        words.append(TextWord(spoken, expected if spoken.source else heard, *times))
+        spoken = _spoken_word(
+            parts[position], readings.get(position), expected, transcribed, is_match
+        )
+        words.append(TextWord(spoken, expected if spoken.source else transcribed, *times))
     return words
 
 
-def _units(
+def _step_groups(
     alignment: Sequence[Step], parts: Sequence[Segment]
 ) -> Iterator[tuple[list[Step], bool]]:
     """Group the steps, and tell of each group whether it stands for one word of the text."""
     sizes = Counter(step.position for step in alignment if step.expected)
 
-    def sort_of(step: Step) -> int | str:
+    def group_key(step: Step) -> int | str:
         # Several words with one given pronunciation, such as "Des Moines", stay together.
         if sizes[step.position] > 1 and parts[step.position].sounds:
             return step.position
         return "match" if step.operation == "match" else "error"
 
-    for sort, group in groupby(_with_tails_joined(alignment), sort_of):
+    for key, group in groupby(_with_tails_joined(alignment), group_key):
         steps = list(group)
         n_expected = sum(bool(step.expected) for step in steps)
-        n_heard = sum(bool(step.heard) for step in steps)
-        is_word_for_word = n_expected == n_heard == len(steps) <= _MOST_MISHEARD
-        if sort == "match" or (sort == "error" and is_word_for_word):
+        n_transcribed = sum(bool(step.heard) for step in steps)
+        is_word_for_word = n_expected == n_transcribed == len(steps) <= _MOST_SUBSTITUTED
+        if key == "match" or (key == "error" and is_word_for_word):
             for step in steps:
                 yield [step], True
-        elif sort != "error" or (n_expected == 1 and n_heard <= _MOST_PIECES):
-            yield steps, n_heard > 0
+        elif key != "error" or (n_expected == 1 and n_transcribed <= _MOST_PIECES):
+            yield steps, n_transcribed > 0
         elif n_expected <= _MOST_PIECES and _is_cut_differently(steps):
             for step in steps:
                 if step.expected:
@@ -93,33 +95,36 @@ def _with_tails_joined(alignment: Sequence[Step]) -> list[Step]:
             and steps[-1].operation == "match"
             and len(steps[-1].heard) > _LONGEST_TAIL + 1
         ):
-            heard = f"{steps[-1].heard} {step.heard}"
-            steps[-1] = steps[-1]._replace(operation="substitution", heard=heard, end=step.end)
+            transcribed = f"{steps[-1].heard} {step.heard}"
+            steps[-1] = steps[-1]._replace(
+                operation="substitution", heard=transcribed, end=step.end
+            )
         else:
             steps.append(step)
     return steps
 
 
 def _is_cut_differently(steps: Sequence[Step]) -> bool:
-    """Whether the recogniser made other words of much the same letters: "the surgeon in"."""
+    """Tell whether the transcript cuts nearly the same letters into other words."""
     expected = _letters("".join(step.expected for step in steps))
-    heard = _letters("".join(step.heard for step in steps))
-    return Levenshtein.normalized_similarity(expected, heard) >= _LEAST_LIKENESS
+    transcribed = _letters("".join(step.heard for step in steps))
+    return Levenshtein.normalized_similarity(expected, transcribed) >= _LEAST_LIKENESS
 
 
 def _spoken_word(
-    part: Segment, reading: HeteronymReading | None, expected: str, heard: str, is_match: bool
+    part: Segment, reading: HeteronymReading | None, expected: str, transcribed: str, is_match: bool
 ) -> SpokenWord:
-    other = "" if is_match else heard
+    """Decide whether a word is checked, and where its right pronunciations come from."""
+    other = "" if is_match else transcribed
     required = tuple(sound.arpabet for sound in part.sounds)
     if required and all(required):
-        if part.kind == "pronunciation":  # there is no written word, only what was heard
-            return SpokenWord(heard, "given", required, other)
+        if part.kind == "pronunciation":  # there is no written word, only the transcribed one
+            return SpokenWord(transcribed, "given", required, other)
         if _letters(expected) == _letters(part.written):
             return SpokenWord(expected, "given", required, other)
     # A span, a word of the lexicon and phonemes that we cannot read may be said in any way.
     if part.kind or part.sounds or expected != part.written.lower():
-        return SpokenWord(heard)
+        return SpokenWord(transcribed)
     if reading:
         return SpokenWord(expected, "context", reading.accepted, other)
     return SpokenWord(expected, "dictionary", (), other)

@@ -1,4 +1,11 @@
-"""Texts, their acceptable readings, and how far a transcript is from the nearest one."""
+"""Compares a transcript with the acceptable readings of a text.
+
+`match` in matching.py is the entry point. Under our own rules it takes four steps. First, markup/
+finds the tags that are not speech. Second, grammar/ cuts the rest into segments, each with its
+readings. Third, align.py aligns the transcript with the nearest reading. Last, sounds/ accepts the
+errors that sound the same as the text. The published protocols replace all but the third step with
+a recipe from published.py.
+"""
 
 from voxgauge.alignment import ErrorCounts, SpanResult, Step
 from voxgauge.text.codes import language_code, language_tag

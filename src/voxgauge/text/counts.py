@@ -1,4 +1,4 @@
-"""What comparing a transcript with a text returns."""
+"""The result of comparing a transcript with a text."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,6 @@ class Match:
     wer: float  # `words.rate`, capped and rounded where the rules say so
     words: ErrorCounts
     characters: ErrorCounts
-    reference: str  # the reading that won
+    reference: str  # the reading of the text that is nearest to the transcript
     alignment: tuple[Step, ...]
     spans: tuple[SpanResult, ...] = ()

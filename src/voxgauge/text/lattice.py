@@ -1,29 +1,44 @@
-"""Readings as expressions, and the word graph that they compile to.
+"""Readings as expressions, and the lattice (word graph) that they are compiled to.
 
-A reading is a word, a tuple (one part after another), an `Either` or a `Graded`. Its *first* path
-takes the first option of every `Either`.
+A `Reading` stands for a set of word sequences, which are called its paths. It is one of:
+
+- a string, which is one word;
+- a tuple of readings, which are said one after another (the empty tuple is silence);
+- an `Either`, which is a choice among readings;
+- a `Graded`, which gives the words of a reading a grade.
+
+The *first path* takes the first option of every `Either`. It is the usual way to say the text.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple, TypeAlias
 
-# How far a word is from what was written. Two words can match only if their grades add up to at
-# most LOOSE, so "seven twenty five" reads both "$7.25" and "725", yet those two do not match.
-VERBATIM = -1  # a span as written: it can match, but errors are counted on spoken words
-SPELLED = 0  # written out in letters, even inside a span
-FIRM = 1  # part of a reading that pins the value down
-LOOSE = 2  # part of a reading that other values share
+# A word's grade tells how far the word is from what was written. A word of the text matches a word
+# of the transcript only if their grades add up to at most LOOSE. For example, "seven twenty five"
+# is a LOOSE reading of both "$7.25" and "725". Each of the two matches those words where they are
+# SPELLED, but the two do not match each other.
+VERBATIM = -1  # a span as it is written; it can match, but it cannot be substituted or deleted
+SPELLED = 0  # a word that is written out in letters, even inside a span
+FIRM = 1  # a word of a reading that only this written value has
+LOOSE = 2  # a word of a reading that other written values have too
+
+_MAX_SKIPPED_NODES = 8
 
 
-# Neither is ever changed, but a frozen class takes three times as long to make.
+# These two classes are never changed. They are not frozen, because a frozen dataclass takes three
+# times as long to create.
 @dataclass(unsafe_hash=True, slots=True)
 class Either:
+    """A choice among readings. The first option is the usual one."""
+
     options: tuple["Reading", ...]
 
 
 @dataclass(unsafe_hash=True, slots=True)
 class Graded:
+    """A reading whose words have a grade, such as FIRM or LOOSE."""
+
     grade: int
     reading: "Reading"
 
@@ -33,7 +48,7 @@ SILENT: Reading = ()
 
 
 def either(*options: "Reading | None") -> Reading:
-    """Any one of the options that are not None."""
+    """Return a choice among the options, without duplicates and without those that are None."""
     kept: list[Reading] = []
     for option in options:
         if option is not None and option not in kept:
@@ -42,31 +57,35 @@ def either(*options: "Reading | None") -> Reading:
 
 
 def loose(reading: Reading) -> Reading:
+    """Return the reading with the grade LOOSE, so that it matches only words in letters."""
     return Graded(LOOSE, reading)
 
 
-def voiced(reading: Reading) -> "Reading | None":
-    """Without the option of saying nothing."""
+def without_silence(reading: Reading) -> "Reading | None":
+    """Return the reading without its option of saying nothing, or None if it has no other."""
     if not isinstance(reading, Either):
         return reading or None
-    options = [option for option in map(voiced, reading.options) if option]
+    options = [option for option in map(without_silence, reading.options) if option]
     return either(*options) if options else None
 
 
 def first_path(reading: Reading, grade: int = SPELLED) -> list[tuple[str, int]]:
-    """The words of the first path, with their grades."""
+    """Return the words of the first path, each with its grade."""
     if isinstance(reading, str):
         return [(reading, grade)]
     if isinstance(reading, Either):
         return first_path(reading.options[0], grade)
     if isinstance(reading, Graded):
-        own = SPELLED if reading.grade == SPELLED else max(grade, reading.grade)
-        return first_path(reading.reading, own)
+        inner_grade = SPELLED if reading.grade == SPELLED else max(grade, reading.grade)
+        return first_path(reading.reading, inner_grade)
     return [word for part in reading for word in first_path(part, grade)]
 
 
 def spoken_paths(reading: Reading) -> Iterator[tuple[str, ...]]:
-    """Every path, lazily. For showing examples and for tests: scoring never lists them."""
+    """Yield the words of every path that is not VERBATIM.
+
+    A long text has far too many paths to list, so the aligner uses a `Lattice` instead.
+    """
     if isinstance(reading, str):
         yield (reading,)
     elif isinstance(reading, Either):
@@ -76,19 +95,24 @@ def spoken_paths(reading: Reading) -> Iterator[tuple[str, ...]]:
         if reading.grade != VERBATIM:
             yield from spoken_paths(reading.reading)
     elif len(reading) > 1:
-        half = len(reading) // 2
+        half = len(reading) // 2  # Halving keeps the recursion shallow.
         for head in spoken_paths(reading[:half]):
             for tail in spoken_paths(reading[half:]):
                 yield head + tail
+    elif reading:
+        yield from spoken_paths(reading[0])
     else:
-        yield from spoken_paths(reading[0]) if reading else [()]
+        yield ()
 
 
-Phonemes: TypeAlias = tuple[str, ...]  # of one word, in ARPAbet
+Phonemes: TypeAlias = tuple[str, ...]  # the phonemes of one word, in ARPAbet
 
 
 class GivenSound(NamedTuple):
-    """The sound that a text's markup gives for one word. At most one of its forms is filled."""
+    """The pronunciation that markup or a lexicon gives for one word.
+
+    It is in ARPAbet or in pinyin. Both are empty if we cannot read its alphabet.
+    """
 
     arpabet: Phonemes = ()
     pinyin: str = ""  # one syllable, with its tone mark
@@ -96,16 +120,16 @@ class GivenSound(NamedTuple):
 
     @property
     def is_known(self) -> bool:
-        """Whether a word can be checked against it."""
+        """Whether a word can be checked against this pronunciation."""
         return bool(self.arpabet or self.pinyin)
 
 
 class Segment(NamedTuple):
-    """A word or a span of a text."""
+    """A plain word of a text, or a span such as a date or a price, with its readings."""
 
-    start: int
+    start: int  # in characters
     written: str
-    kind: str  # empty for a plain word
+    kind: str  # the kind of span, such as "date"; empty for a plain word
     reading: Reading
     sounds: tuple[GivenSound, ...] = ()  # any word with one of these sounds is accepted too
 
@@ -114,7 +138,9 @@ class Segment(NamedTuple):
         return self.start + len(self.written)
 
 
-# (source node, word, grade, position). A plain tuple, because a chapter makes 100,000 of them.
+# An arc is an edge of a lattice: the node that it leaves, its word, the word's grade, and the
+# position (index) of the segment that it reads. It is a plain tuple, because the lattice of a
+# chapter has 100,000 arcs. The constants below are the indexes of its fields.
 Arc: TypeAlias = tuple[int, str, int, int]
 SOURCE: Final = 0
 WORD: Final = 1
@@ -122,66 +148,68 @@ GRADE: Final = 2
 POSITION: Final = 3
 
 
-class Detour(NamedTuple):
-    """Another way to read the segments from `start` up to `stop`."""
+class AlternativeReading(NamedTuple):
+    """Another way to read the segments from position `start` up to position `stop`."""
 
     start: int
     stop: int
     reading: Reading
 
 
-_MOST_SKIPPED = 8
-
-
-def _narrowed(frontier: list[int]) -> list[int]:
-    """Each of a row of signs that may be silent would need an arc from every earlier one. A path
-    may skip them all, or a few at a time."""
-    if len(frontier) <= _MOST_SKIPPED:
-        return frontier
-    return list(dict.fromkeys((frontier[0], min(frontier), *sorted(frontier)[-_MOST_SKIPPED:])))
-
-
 @dataclass(slots=True)
 class Lattice:
-    """A word graph from node 0 to any final node. Every arc leads to a later node."""
+    """A word graph, whose paths lead from node 0 to any final node.
 
-    incoming: list[list[Arc]] = field(default_factory=lambda: [[]])
+    Every arc leads to a node with a higher number. A node's first arc is on the first path.
+    """
+
+    incoming: list[list[Arc]] = field(default_factory=lambda: [[]])  # the arcs into each node
     finals: list[int] = field(default_factory=lambda: [0])
 
     @classmethod
-    def of(cls, segments: Sequence[Reading], detours: Iterable[Detour] = ()) -> "Lattice":
-        """Chain the segments. An arc's position is the index of its segment."""
+    def of(
+        cls, readings: Sequence[Reading], alternatives: Iterable[AlternativeReading] = ()
+    ) -> "Lattice":
+        """Build the lattice that says the readings of a text's segments one after another."""
         lattice = cls()
-        ending_at = {detour.stop: detour for detour in detours}
-        frontiers, incoming = [[0]], lattice.incoming
-        for position, reading in enumerate(segments):
-            detour = ending_at.get(position + 1)
-            if isinstance(reading, str) and not detour and len(frontiers[-1]) == 1:
+        incoming = lattice.incoming
+        alternative_ending_at = {alternative.stop: alternative for alternative in alternatives}
+        frontiers = [[0]]  # for each position, the nodes where that segment can begin
+        for position, reading in enumerate(readings):
+            alternative = alternative_ending_at.get(position + 1)
+            if isinstance(reading, str) and not alternative and len(frontiers[-1]) == 1:
+                # Most segments are one plain word, which needs one arc and one node.
                 incoming.append([(frontiers[-1][0], reading, SPELLED, position)])
                 frontiers.append([len(incoming) - 1])
                 continue
             arcs = lattice._extend(frontiers[-1], reading, SPELLED, position)
-            if detour:
-                start = detour.start
-                arcs += lattice._extend(frontiers[start], detour.reading, SPELLED, start)
-            frontiers.append(_narrowed(lattice._close(arcs, position)))
+            if alternative:
+                start = alternative.start
+                arcs += lattice._extend(frontiers[start], alternative.reading, SPELLED, start)
+            frontiers.append(_limit_frontier(lattice._end_segment(arcs, position)))
         lattice.finals = frontiers[-1]
         return lattice
 
     def add_node(self, arcs: list[Arc]) -> int:
+        """Add a node that these arcs lead to, and return its number."""
         self.incoming.append(arcs)
         return len(self.incoming) - 1
 
     def first_path(self) -> list[Arc]:
+        """Return the arcs of the first path, in order."""
         path = []
         node = self.finals[0]
         while node:
-            path.append(arc := self.incoming[node][0])
+            arc = self.incoming[node][0]
+            path.append(arc)
             node = arc[SOURCE]
         return path[::-1]
 
     def _extend(self, sources: list[int], reading: Reading, grade: int, position: int) -> list[Arc]:
-        """The last arcs of `reading`, still without a target. An empty word stands for a skip."""
+        """Add a reading after the nodes `sources`, and return its last arcs.
+
+        Those arcs have no target node yet. An arc with an empty word stands for silence.
+        """
         if isinstance(reading, str):
             if len(sources) == 1:
                 return [(sources[0], reading, grade, position)]
@@ -199,19 +227,41 @@ class Lattice:
         return self._extend(sources, reading[-1] if reading else "", grade, position)
 
     def _join(self, arcs: list[Arc]) -> list[int]:
-        """Give the arcs one target. Returns the nodes to go on from, the first path's first."""
+        """Lead the arcs to one new node, and return the nodes where the next word can begin.
+
+        Those are the new node and the source of each silent arc. The first path's node is first.
+        """
         if len(arcs) == 1 and arcs[0][WORD]:
             return [self.add_node(arcs)]
         spoken = [arc for arc in arcs if arc[WORD]]
-        if all(arc[GRADE] == VERBATIM for arc in spoken):  # errors need a way into every node
+        if all(arc[GRADE] == VERBATIM for arc in spoken):
+            # No node is added, because every node needs an arc that can be substituted or deleted.
             return list(dict.fromkeys(arc[SOURCE] for arc in arcs if not arc[WORD]))
         target = self.add_node(spoken)
         return list(dict.fromkeys(target if arc[WORD] else arc[SOURCE] for arc in arcs))
 
-    def _close(self, arcs: list[Arc], position: int) -> list[int]:
-        """Like `_join`, but the paths that skip a segment's last words end on its target too."""
-        closed = []
+    def _end_segment(self, arcs: list[Arc], position: int) -> list[int]:
+        """Join the last arcs of a segment, and return the nodes where the next one can begin.
+
+        If a path ends in silence, its last spoken word in this segment leads to the new node too.
+        """
+        last_arcs = []
         for arc in arcs:
-            earlier = () if arc[WORD] else self.incoming[arc[SOURCE]]
-            closed += earlier if earlier and earlier[0][POSITION] == position else [arc]
-        return self._join(closed)
+            before_silence = () if arc[WORD] else self.incoming[arc[SOURCE]]
+            if before_silence and before_silence[0][POSITION] == position:
+                last_arcs.extend(before_silence)
+            else:
+                last_arcs.append(arc)
+        return self._join(last_arcs)
+
+
+def _limit_frontier(frontier: list[int]) -> list[int]:
+    """Return a limited number of the nodes where the next segment can begin.
+
+    In a long row of signs that may be silent, each would need an arc from every earlier one. With
+    the nodes that are kept, a path can skip the whole row, or a few signs at a time.
+    """
+    if len(frontier) <= _MAX_SKIPPED_NODES:
+        return frontier
+    latest = sorted(frontier)[-_MAX_SKIPPED_NODES:]
+    return list(dict.fromkeys((frontier[0], min(frontier), *latest)))

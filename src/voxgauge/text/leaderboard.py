@@ -16,7 +16,7 @@ from voxgauge.text.normalise import simplified
 _PACKAGES = ("kaldialign", "num2words", "whisper_normalizer")
 _CJK = ("zh", "yue", "ja", "ko")
 _BY_CHARACTER = (*_CJK, "th", "fa")
-_MAX_CELLS = 5_000**2  # kaldialign keeps its whole table
+_MAX_CELLS = 5_000**2  # kaldialign keeps its whole table in memory.
 
 _KANA_OR_HANGUL = re.compile("[\u3040-\u30ff\uac00-\ud7af]")
 _NUMERALS = str.maketrans("0123456789〇", "零一二三四五六七八九零")
@@ -38,9 +38,9 @@ _PERSIAN_MARKS = re.compile("[\u0610-\u061a\u0640\u064b-\u0652\u0656-\u065f\u067
 _PERSIAN_LETTERS = str.maketrans("يىكۀ", "ییکه")
 _PERSIAN_DIGITS = str.maketrans("۰۱۲۳۴۵۶۷۸۹" + "٠١٢٣٤٥٦٧٨٩" + "٫−", "0123456789" * 2 + ".-")
 _PERSIAN_NUMBER = re.compile(r"(?<!\w)(?P<sign>-?)(?P<whole>\d+)(?:\.(?P<fraction>\d+))?")
-_MOST_PERSIAN_DIGITS = 15
+_MAX_PERSIAN_DIGITS = 15
 
-# How its English departs from Whisper's normaliser.
+# These tables hold the leaderboard's changes to Whisper's English normaliser.
 _FILLERS = "ah aha ahh ahm eh ehehe em hm hmm huh hum mhm mhum mm mmm uh uhm uhuh um umm"
 _BEFORE_IS = "he here how it she that there this what when where who why"
 _JOINED = {"et cetera": "etc", "all? right": "alright", "o k": "okay"} | {
@@ -61,12 +61,14 @@ _RESPELT = {
     "pummelled": "pummeled",
     "pummelling": "pummeling",
 }
-_TURNED_ROUND = ("archeological", "cancelation", "cancelations", "travelog", "travelogs")
+# Whisper's mapping of spellings is reversed for these words.
+_REVERSED_SPELLINGS = ("archeological", "cancelation", "cancelations", "travelog", "travelogs")
 _SINGLE_CHARACTERS = re.compile(r"(?<!\S)[^\W_](?: [^\W_](?!\S))+")
 
 
 @cache
 def check_packages() -> None:
+    """Raise an `InputError` if a package that this recipe needs is not installed."""
     if absent := [package for package in _PACKAGES if not find_spec(package)]:
         raise InputError(
             f"The leaderboard's text rules need {', '.join(absent)}. "
@@ -89,66 +91,73 @@ def words(text: str, lang: str) -> list[str]:
     return list("".join(tokens)) if lang in _BY_CHARACTER else tokens
 
 
-def reconciled(expected: list[str], said: list[str], lang: str) -> tuple[list[str], list[str]]:
+def reconcile(
+    expected: list[str], transcribed: list[str], lang: str
+) -> tuple[list[str], list[str]]:
     """Return both sides in a form whose plain edit distance is the leaderboard's error count."""
     if lang not in _BY_CHARACTER:
-        expected, said = _with_compounds_agreed(expected, said, lang)
-    return expected, _with_errors_capped(expected, said)
+        expected, transcribed = _with_compounds_agreed(expected, transcribed, lang)
+    return expected, _with_errors_capped(expected, transcribed)
 
 
-def _with_errors_capped(expected: list[str], said: list[str]) -> list[str]:
+def _with_errors_capped(expected: list[str], transcribed: list[str]) -> list[str]:
     """Drop the last inserted tokens, until there are no more errors than expected tokens.
 
     Only insertions can take the errors past that number, so enough of them are always there.
     """
-    edits = Levenshtein.editops(expected, said)
+    edits = Levenshtein.editops(expected, transcribed)
     surplus = len(edits) - len(expected)
     if surplus <= 0:
-        return said
+        return transcribed
     inserted = [edit.dest_pos for edit in edits if edit.tag == "insert"]
     dropped = set(inserted[-surplus:])
-    return [token for position, token in enumerate(said) if position not in dropped]
+    return [token for position, token in enumerate(transcribed) if position not in dropped]
 
 
 def _with_compounds_agreed(
-    expected: list[str], said: list[str], lang: str
+    expected: list[str], transcribed: list[str], lang: str
 ) -> tuple[list[str], list[str]]:
-    """Both sides, with each compound that one splits and the other joins spelt in one way."""
+    """Return both sides, with one spelling for each compound that only one of them splits."""
     from kaldialign import align
 
-    if len(expected) * len(said) > _MAX_CELLS:
+    if len(expected) * len(transcribed) > _MAX_CELLS:
         raise InputError(
-            f"a text has {len(expected):,} words, and the leaderboard's rules take about "
-            f"{_MAX_CELLS**0.5:,.0f}; split it into several items"
+            f"a text has {len(expected):,} words, and the leaderboard's rules can align "
+            f"at most about {_MAX_CELLS**0.5:,.0f}; split it into several items"
         )
-    if lang != "en":  # this first pass joins the text's words too, so it counts fewer
-        expected, said = _joined_where_equal(expected, said)
+    if lang != "en":  # This pass joins the text's words too, which shortens the reference.
+        expected, transcribed = _joined_where_equal(expected, transcribed)
     respelt: list[str] = []
-    for own, heard in align(expected, said, "", merge_compounds=True):
-        respelt += (own if own.replace(" ", "") == heard.replace(" ", "") else heard).split()
+    for text_part, transcript_part in align(expected, transcribed, "", merge_compounds=True):
+        if text_part.replace(" ", "") == transcript_part.replace(" ", ""):
+            respelt += text_part.split()
+        else:
+            respelt += transcript_part.split()
     return expected, respelt
 
 
-def _joined_where_equal(expected: list[str], said: list[str]) -> tuple[list[str], list[str]]:
-    first: list[str] = []
-    second: list[str] = []
-    for tag, start, stop, said_start, said_stop in SequenceMatcher(
-        None, expected, said
-    ).get_opcodes():
-        own, heard = expected[start:stop], said[said_start:said_stop]
-        if tag != "equal" and "".join(own) == "".join(heard):
-            own = heard = ["".join(own)]
-        first += own
-        second += heard
-    return first, second
+def _joined_where_equal(expected: list[str], transcribed: list[str]) -> tuple[list[str], list[str]]:
+    """Return both sides, with each stretch that differs only in its spaces joined into one word."""
+    new_expected: list[str] = []
+    new_transcribed: list[str] = []
+    opcodes = SequenceMatcher(None, expected, transcribed).get_opcodes()
+    for tag, text_start, text_stop, transcript_start, transcript_stop in opcodes:
+        text_part = expected[text_start:text_stop]
+        transcript_part = transcribed[transcript_start:transcript_stop]
+        if tag != "equal" and "".join(text_part) == "".join(transcript_part):
+            text_part = transcript_part = ["".join(text_part)]
+        new_expected += text_part
+        new_transcribed += transcript_part
+    return new_expected, new_transcribed
 
 
 def _cjk_tokens(text: str, lang: str) -> list[str]:
+    """Return the characters of a Chinese, Japanese or Korean text, with variants merged."""
     text = unicodedata.normalize("NFKC", text)
     is_chinese = lang not in ("ja", "ko") and not _KANA_OR_HANGUL.search(text)
-    text = regex.sub(
-        r"(?!')[\p{M}\p{S}\p{P}]", "", (simplified(text) if is_chinese else text).lower()
-    )
+    if is_chinese:
+        text = simplified(text)
+    text = regex.sub(r"(?!')[\p{M}\p{S}\p{P}]", "", text.lower())
     text = text.translate(_CHINESE_FOLDS if is_chinese else _KANA_FOLDS)
     return _KOREAN_TOKEN.findall(text) if lang == "ko" else list("".join(text.split()))
 
@@ -162,6 +171,7 @@ def _without_sound_tags(text: str) -> str:
 
 
 def _basic(text: str, lang: str) -> str:
+    """Normalise a text in a language that has no recipe of its own, and spell out its numbers."""
     if lang == "vi":
         text = _with_vietnamese_number_marks_spelt(text)
     text = unicodedata.normalize("NFKC", _without_sound_tags(text))
@@ -192,6 +202,7 @@ def _fraction_parts(digits: str, zero: str) -> list[str]:
 
 
 def _persian(text: str) -> str:
+    """Normalise the letters, marks and digits of a Persian text, and spell out its numbers."""
     text = _without_sound_tags(unicodedata.normalize("NFKC", text))
     text = _PERSIAN_MARKS.sub("", text.translate(_PERSIAN_LETTERS | _PERSIAN_DIGITS))
     text = text.replace("ه\u0654", "ه")  # Writing the ezafe is optional.
@@ -202,8 +213,9 @@ def _persian(text: str) -> str:
 
 
 def _persian_number(number: re.Match[str]) -> str:
+    """Return a signed or decimal number in Persian words. One that is too long stays in digits."""
     whole, fraction = number["whole"], number["fraction"] or ""
-    if max(len(whole.lstrip("0")), len(fraction.lstrip("0"))) > _MOST_PERSIAN_DIGITS:
+    if max(len(whole.lstrip("0")), len(fraction.lstrip("0"))) > _MAX_PERSIAN_DIGITS:
         return number[0]
     parts = ["منفی", whole] if number["sign"] else [whole]
     if fraction:
@@ -212,6 +224,7 @@ def _persian_number(number: re.Match[str]) -> str:
 
 
 def _spelt_out(digits: str, lang: str) -> str:
+    """Return an integer in words, or its digits if num2words cannot spell it."""
     from num2words import num2words
 
     try:
@@ -222,14 +235,20 @@ def _spelt_out(digits: str, lang: str) -> str:
 
 @cache
 def _english() -> Callable[[str], str]:
+    """Return Whisper's English normaliser, with the leaderboard's changes."""
     from whisper_normalizer.english import EnglishTextNormalizer
 
     rules = EnglishTextNormalizer()
     rules.ignore_patterns = rf"\b({_FILLERS.replace(' ', '|')})\b"
     is_rule = rf"\b({_BEFORE_IS.replace(' ', '|')})'s\b", r"\1 is"
-    rules.replacers = dict(is_rule if r[0] == r"'s\b" else r for r in rules.replacers.items())
+    # Whisper expands every "'s" to "is". The new rule takes that rule's place in the order.
+    rules.replacers = dict(
+        is_rule if pattern == r"'s\b" else (pattern, replacement)
+        for pattern, replacement in rules.replacers.items()
+    )
     numbers, spellings = rules.standardize_numbers, rules.standardize_spellings
-    spellings.mapping |= _RESPELT | {spellings.mapping.pop(word): word for word in _TURNED_ROUND}
+    reversed_spellings = {spellings.mapping.pop(word): word for word in _REVERSED_SPELLINGS}
+    spellings.mapping |= _RESPELT | reversed_spellings
     rules.standardize_numbers = lambda text: numbers(_join_compounds(text))
     rules.standardize_spellings = lambda text: _SINGLE_CHARACTERS.sub(_acronym, spellings(text))
     normalise: Callable[[str], str] = rules
@@ -237,11 +256,15 @@ def _english() -> Callable[[str], str]:
 
 
 def _join_compounds(text: str) -> str:
+    """Write compounds such as "wi fi" as one word."""
     for parts, whole in _JOINED.items():
         text = re.sub(r"\b" + parts.replace(" ", r"\s+") + r"\b", whole, text)
     return text
 
 
 def _acronym(run: re.Match[str]) -> str:
+    """Join single letters such as "b b c". A pair with the word "a" or "i" stays apart."""
     letters = run[0].split()
-    return run[0] if len(letters) == 2 and {"a", "i"} & {*letters} else "".join(letters)
+    if len(letters) == 2 and ("a" in letters or "i" in letters):
+        return run[0]
+    return "".join(letters)

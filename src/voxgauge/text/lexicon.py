@@ -1,4 +1,4 @@
-"""A user's own readings for brands, names and jargon."""
+"""Reads a lexicon, which holds a user's own readings for brands, names and jargon."""
 
 import hashlib
 import json
@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import regex
 
@@ -21,19 +22,37 @@ _WRITTEN_HEADINGS = {"written", "written form", "word", "term", "text", "graphem
 _SPOKEN_HEADING = regex.compile(r"(reading|spoken|pronunciation|alias|say|to)s?( form| as)? ?\d*")
 _CONTROL = regex.compile(r"[\p{Cc}\p{Cs}]")
 _TOKEN = regex.compile(rf"{LETTER}+|\d+(?:[.,]\d+)*|\S", regex.V1)
+_MAX_ROWS_BEFORE_HEADER = 10
+
+
+class LexiconMatch(NamedTuple):
+    """An occurrence of a lexicon's written form in a text, with the readings for it."""
+
+    start: int
+    end: int
+    readings: list[str]
+
+
+class _LexiconHeader(NamedTuple):
+    """The header row of a lexicon table, and the columns that it names."""
+
+    row_index: int
+    written_column: int
+    reading_columns: list[int]
 
 
 class Lexicon:
     """Written forms and the readings that are accepted for them, besides the built-in ones.
 
-    A written form matches whole words, in any letter case unless it is all in capitals: an entry
-    for `US` leaves "us" alone.
+    A written form matches whole words, in any letter case. A form that is all in capitals matches
+    only in capitals, so an entry for `US` does not apply to "us".
     """
 
     def __init__(self, entries: Mapping[str, str | Sequence[str]]) -> None:
         merged: dict[str, set[str]] = {}
         for written, readings in entries.items():
-            merged.setdefault(_clean(written, written), set()).update(_readings(written, readings))
+            form = _clean(written, entry=written)
+            merged.setdefault(form, set()).update(_clean_readings(written, readings))
         self.entries: dict[str, list[str]] = {key: sorted(merged[key]) for key in sorted(merged)}
         self.digest = hashlib.sha256(json.dumps(self.entries).encode()).hexdigest()[:8]
 
@@ -50,43 +69,52 @@ class Lexicon:
         parse = {".json": _from_json, ".toml": _from_toml}.get(path.suffix.lower(), _from_table)
         try:
             if path.stat().st_size > MAX_FILE_BYTES:
-                raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
+                raise InputError(
+                    f"the file is larger than the limit of {MAX_FILE_BYTES:,} bytes; "
+                    "keep only the entries that your texts need"
+                )
             lexicon = cls(parse("\n".join(stream_lines(path))))
         except OSError as error:
             raise InputError(f"lexicon {path}: {error.strerror}") from error
         except (ValueError, RecursionError) as error:
             raise InputError(f"lexicon {path}: {error}") from error
         if not lexicon.entries:
-            raise InputError(f"lexicon {path}: it has no entries")
+            raise InputError(
+                f"lexicon {path}: the file has no entries; "
+                "add a written form with its reading, or score without a lexicon"
+            )
         return lexicon
 
     @classmethod
     def of(
         cls, given: "Lexicon | Mapping[str, str | Sequence[str]] | str | PathLike[str] | None"
     ) -> "Lexicon | None":
+        """Return a lexicon from a mapping or a file's path. A lexicon or None stays as it is."""
         if isinstance(given, Mapping):
             return cls(given)
         return cls.load(given) if isinstance(given, str | PathLike) else given
 
-    def find(self, text: str) -> Iterator[tuple[int, int, list[str]]]:
-        """The start, end and readings of each entry in a tidied text, longest first."""
+    def find(self, text: str) -> Iterator[LexiconMatch]:
+        """Yield each written form that occurs in a tidied text. At one place, the longest wins."""
         tokens = list(_TOKEN.finditer(text))
         words = [token[0] for token in tokens]
         capitals, any_case = self._by_case
-        at = 0
-        while at < len(words):
-            length = 1
-            for size in self._sizes.get(words[at].lower(), ()):
-                written = " ".join(words[at : at + size])
-                found = capitals.get(written, []) + any_case.get(written.lower(), [])
-                if found and at + size <= len(words):
-                    yield tokens[at].start(), tokens[at + size - 1].end(), found
-                    length = size
+        first = 0
+        while first < len(words):
+            next_first = first + 1
+            for size in self._sizes.get(words[first].lower(), ()):
+                stop = first + size
+                written = " ".join(words[first:stop])
+                readings = capitals.get(written, []) + any_case.get(written.lower(), [])
+                if readings and stop <= len(words):
+                    yield LexiconMatch(tokens[first].start(), tokens[stop - 1].end(), readings)
+                    next_first = stop
                     break
-            at += length
+            first = next_first
 
     @cached_property
     def _sizes(self) -> dict[str, list[int]]:
+        """For each word that begins a written form, the forms' lengths in words, longest first."""
         sizes: dict[str, set[int]] = {}
         for written in self.entries:
             words = _TOKEN.findall(written)
@@ -100,78 +128,108 @@ class Lexicon:
         any_case: dict[str, list[str]] = {}
         for written, readings in self.entries.items():
             key = " ".join(_TOKEN.findall(written))
-            index, key = (capitals, key) if written.isupper() else (any_case, key.lower())
-            index.setdefault(key, []).extend(readings)
+            if written.isupper():
+                capitals.setdefault(key, []).extend(readings)
+            else:
+                any_case.setdefault(key.lower(), []).extend(readings)
         return capitals, any_case
 
 
-def _clean(written: object, value: object) -> str:
-    if not isinstance(value, str) or not (
-        cleaned := " ".join(_CONTROL.sub(" ", tidy(value)).split())
-    ):
-        raise InputError(f"the entry {written!r:.60} needs text, not {value!r:.60}")
+def _clean(value: object, entry: object) -> str:
+    """Return a written form or a reading in tidy form. An error names `entry` as its place."""
+    cleaned = ""
+    if isinstance(value, str):
+        cleaned = " ".join(_CONTROL.sub(" ", tidy(value)).split())
+    if not cleaned:
+        raise InputError(
+            f"the entry {entry!r:.60} has the value {value!r:.60}; "
+            "give its written form and each reading as text that is not empty"
+        )
     if len(cleaned) > MAX_ENTRY_CHARACTERS:
-        raise InputError(f"the entry {written!r:.60} is over {MAX_ENTRY_CHARACTERS} characters")
+        raise InputError(
+            f"the entry {entry!r:.60} is longer than the limit of {MAX_ENTRY_CHARACTERS} "
+            "characters; shorten it, or put the whole reading in text_normalized"
+        )
     return cleaned
 
 
-def _readings(written: str, readings: object) -> list[str]:
+def _clean_readings(written: str, readings: object) -> list[str]:
+    """Return the readings of an entry as a list. They may be given as one string or as a list."""
     listed = readings if isinstance(readings, list | tuple) and readings else [readings]
-    return [_clean(written, reading) for reading in listed]
+    return [_clean(reading, entry=written) for reading in listed]
 
 
 def _from_json(text: str) -> dict[str, list[str]]:
-    pairs = json.loads(text, object_pairs_hook=tuple)  # a dict would drop repeated keys
+    pairs = json.loads(text, object_pairs_hook=tuple)  # A dict would drop repeated keys.
     if not isinstance(pairs, tuple):
-        raise InputError('expected one object, such as {"SQL": ["sequel", "ess cue ell"]}')
+        raise InputError(
+            'the file must hold one object, such as {"SQL": ["sequel", "ess cue ell"]}'
+        )
     entries: dict[str, list[str]] = {}
     for written, readings in pairs:
-        entries.setdefault(written, []).extend(_readings(written, readings))
+        entries.setdefault(written, []).extend(_clean_readings(written, readings))
     return entries
 
 
 def _from_toml(text: str) -> dict[str, list[str]]:
+    """Return the entries of a TOML file. They may be in one table, `[lexicon]` or `[readings]`."""
     entries = tomllib.loads(text)
     if list(entries) in (["lexicon"], ["readings"]):
         (only,) = entries.values()
         entries = only if isinstance(only, dict) else entries
     for written, readings in entries.items():
         if isinstance(readings, dict):
-            raise InputError(f'{written!r} is a table; quote a form with a dot: "Node.js" = "..."')
+            raise InputError(
+                f"TOML reads {written!r} as a table; "
+                'if a written form has a dot, put it in quotes: "Node.js" = "..."'
+            )
     return entries
 
 
 def _from_table(text: str) -> dict[str, list[str]]:
+    """Return the entries of a delimited table. The delimiter is the one that most lines have."""
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("# ")]
     delimiter = max("\t;,=:|", key=lambda mark: sum(mark in line for line in lines))
     # A comment is blanked, not dropped, so that rows keep their numbers.
     uncommented = ("" if line.startswith("# ") else line for line in text.split("\n"))
     rows = [row for row in read_records("the table", uncommented, delimiter) if any(row.cells)]
-    written_at = min(
-        (next(at for at, cell in enumerate(row) if cell) for _, row in rows), default=0
-    )
-    spoken_at = None
-    for index, (_, row) in enumerate(rows[:10]):
-        names = [" ".join(cell.lower().replace("_", " ").split()) for cell in row]
-        spoken = [at for at, name in enumerate(names) if _SPOKEN_HEADING.fullmatch(name)]
-        written = [at for at, name in enumerate(names) if name in _WRITTEN_HEADINGS]
-        if spoken and written:
-            # Cells past the last heading are further readings; other headed columns are notes.
-            width = max(len(row) for _, row in rows)
-            unheaded = [at for at in range(spoken[0], width) if not any(names[at : at + 1])]
-            written_at, spoken_at, rows = written[0], spoken + unheaded, rows[index + 1 :]
-            break
+    header = _find_header([cells for _, cells in rows])
+    if header:
+        written_column = header.written_column
+        rows = rows[header.row_index + 1 :]
+    else:
+        filled = (column for _, cells in rows for column, cell in enumerate(cells) if cell)
+        written_column = min(filled, default=0)
+
     entries: dict[str, list[str]] = {}
-    for line, row in rows:
-        cells = (
-            row[written_at + 1 :]
-            if spoken_at is None
-            else [row[at] for at in spoken_at if at < len(row)]
-        )
-        readings = [part for cell in cells for part in cell.split("|") if part.strip()]
-        if not readings or not any(row[written_at : written_at + 1]):
+    for line, cells in rows:
+        written = cells[written_column] if written_column < len(cells) else ""
+        if header:
+            spoken = [cells[column] for column in header.reading_columns if column < len(cells)]
+        else:
+            spoken = list(cells[written_column + 1 :])
+        readings = [part for cell in spoken for part in cell.split("|") if part.strip()]
+        if not written or not readings:
             raise InputError(
-                f"line {line} needs a written form and then a reading, parted by a tab or a comma"
+                f"line {line} needs a written form and then a reading; "
+                "separate them with a tab or a comma"
             )
-        entries.setdefault(row[written_at], []).extend(readings)
+        entries.setdefault(written, []).extend(readings)
     return entries
+
+
+def _find_header(rows: Sequence[Sequence[str]]) -> _LexiconHeader | None:
+    """Return the first row that names a column of written forms and one of readings, if any."""
+    for row_index, cells in enumerate(rows[:_MAX_ROWS_BEFORE_HEADER]):
+        names = [" ".join(cell.lower().replace("_", " ").split()) for cell in cells]
+        spoken = [column for column, name in enumerate(names) if _SPOKEN_HEADING.fullmatch(name)]
+        written = [column for column, name in enumerate(names) if name in _WRITTEN_HEADINGS]
+        if spoken and written:
+            # A later column without a heading holds more readings. One with another holds notes.
+            unnamed = [
+                column
+                for column in range(spoken[0], max(map(len, rows)))
+                if column >= len(names) or not names[column]
+            ]
+            return _LexiconHeader(row_index, written[0], spoken + unnamed)
+    return None

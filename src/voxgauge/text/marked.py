@@ -1,4 +1,4 @@
-"""The segments of a text that may hold markup: what is left to say, and how it is to be said."""
+"""Cuts a text that may hold markup into segments, and applies what the markup asks for."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -24,10 +24,10 @@ from voxgauge.text.say_as import required_reading, unambiguous_text
 from voxgauge.text.segments import prepared, reading_of, segments
 from voxgauge.text.sounds.phonemes import SPELLED_ALPHABETS, phoneme_words, whole_sound
 
-_MOST_NOISES = 8  # "ha" so many times is one laugh
+_MAX_NOISE_WORDS = 8  # One tag, such as "[laughs]", may be transcribed as "ha" this many times.
 _TAG_WORD = re.compile(r"[^\s\[\](){}<>*（）【】［］]+")
 
-# For each kind of noise: the pattern of its tags, and the transcript's words for it.
+# Each kind of noise has a pattern for its tags, and the words that the transcript has for it.
 Noises: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
 
 
@@ -46,9 +46,9 @@ def noises_in(transcript: str, text: str, lang: str) -> Noises:
     words = dict.fromkeys(WORD.findall(tidy(transcript).lower()))
     noises = []
     for noise in vocabulary()["noises"]:
-        heard = [word for word in words if any_of(noise["written"]).fullmatch(word)]
-        if heard:
-            noises.append((noise["tags"], tuple(heard[:_MOST_NOISES])))
+        noise_words = [word for word in words if any_of(noise["written"]).fullmatch(word)]
+        if noise_words:
+            noises.append((noise["tags"], tuple(noise_words[:_MAX_NOISE_WORDS])))
     return tuple(noises)
 
 
@@ -56,7 +56,7 @@ def text_segments(
     text: str, lang: str, lexicon: Lexicon | None, noises: Noises = ()
 ) -> list[Segment]:
     """Return the words and spans of a text, each with the readings that are accepted for it."""
-    parts = _segments(parse_text(text, lang), lang, lexicon, noises, heard=False)
+    parts = _segments(parse_text(text, lang), lang, lexicon, noises, is_transcript=False)
     hesitations = _hesitations(lang)
     if not hesitations:
         return parts
@@ -65,21 +65,25 @@ def text_segments(
         for position, part in enumerate(parts)
         if not part.kind and part.written.lower() in hesitations
     ]
-    if len(positions) < len(parts):  # a text that is only "Hmm." has to be heard
+    if len(positions) < len(parts):  # In a text that is only "Hmm.", the word must be said.
         for position in positions:
             reading = either(parts[position].reading, *hesitations, SILENT)
             parts[position] = parts[position]._replace(reading=reading)
     return parts
 
 
-def heard_segments(transcript: str, text: str, lang: str, lexicon: Lexicon | None) -> list[Segment]:
+def transcript_segments(
+    transcript: str, text: str, lang: str, lexicon: Lexicon | None
+) -> list[Segment]:
     """Return the words and spans of a transcript of `text`, without the recogniser's own tags."""
-    return _segments(parse_transcript(transcript, text, lang), lang, lexicon, (), heard=True)
+    return _segments(
+        parse_transcript(transcript, text, lang), lang, lexicon, (), is_transcript=True
+    )
 
 
 def normalized_segments(text_normalized: str, lang: str, lexicon: Lexicon | None) -> list[Segment]:
     """Return the segments of a normalised text, read as a transcript that equals it would be."""
-    return _segments(parse_text(text_normalized, lang), lang, lexicon, (), heard=True)
+    return _segments(parse_text(text_normalized, lang), lang, lexicon, (), is_transcript=True)
 
 
 def without_markup(parsed: ParsedText, lang: str) -> str:
@@ -97,13 +101,13 @@ def without_markup(parsed: ParsedText, lang: str) -> str:
 
 @cache
 def _hesitations(lang: str) -> dict[str, None]:
-    """Return the hesitations of a language, such as "um", in order and quick to look up."""
+    """Return the hesitations of a language, such as "um", as an ordered set."""
     listed = vocabulary().get(language_code(lang), {}).get("hesitations", "")
     return dict.fromkeys(listed.split())
 
 
 def _segments(
-    parsed: ParsedText, lang: str, lexicon: Lexicon | None, noises: Noises, *, heard: bool
+    parsed: ParsedText, lang: str, lexicon: Lexicon | None, noises: Noises, *, is_transcript: bool
 ) -> list[Segment]:
     """Cut a parsed text into segments.
 
@@ -111,7 +115,7 @@ def _segments(
     around it, because a span such as a date may reach across a tag.
     """
     if not parsed.directives:
-        return segments(parsed.text, lang, lexicon, heard=heard)
+        return segments(parsed.text, lang, lexicon, heard=is_transcript)
     parts: list[Segment] = []
     run = ""
     pronounced: list[_PronouncedWords] = []
@@ -119,9 +123,9 @@ def _segments(
         if isinstance(piece, str):
             run += piece
             continue
-        own_parts = _own_segments(piece, parsed.text, lang, noises, heard=heard)
+        own_parts = _own_segments(piece, parsed.text, lang, noises, is_transcript=is_transcript)
         if own_parts:
-            run_parts = segments(run, lang, lexicon, heard=heard)
+            run_parts = segments(run, lang, lexicon, heard=is_transcript)
             parts += _with_sounds(run_parts, run, pronounced, lang) + own_parts
             run, pronounced = "", []
             continue
@@ -129,19 +133,19 @@ def _segments(
         run += unambiguous_text(piece, lang)
         if piece.pronunciation:
             pronounced.append(_PronouncedWords(start, len(run), piece.pronunciation))
-    run_parts = segments(run, lang, lexicon, heard=heard)
+    run_parts = segments(run, lang, lexicon, heard=is_transcript)
     return parts + _with_sounds(run_parts, run, pronounced, lang)
 
 
 def _own_segments(
-    directive: Directive, text: str, lang: str, noises: Noises, *, heard: bool
+    directive: Directive, text: str, lang: str, noises: Noises, *, is_transcript: bool
 ) -> list[Segment]:
-    """Return the segments of a directive that has readings of its own. Others have none."""
+    """Return the segments of a directive that has readings of its own, or else an empty list."""
     written = text[directive.start : directive.end]
     pronunciation = directive.pronunciation
     if pronunciation and not pronunciation.word:
         return list(_phoneme_segments(directive, pronunciation, written, lang))
-    if heard:
+    if is_transcript:
         return []
     if pronunciation and pronunciation.alphabet in SPELLED_ALPHABETS:
         readings = [reading_of(one, lang) for one in (pronunciation.word, pronunciation.phonemes)]
@@ -180,16 +184,17 @@ def _with_sounds(
     """Give each pronounced word among the segments of `run` the sound that the text asks for."""
     if not pronounced:
         return parts
-    # A segment's place is in the prepared text, which differs from the run in a few characters.
+    # Segments have offsets into the prepared text, which differs from `run` in a few characters.
     blocks = Levenshtein.opcodes(run, prepared(run, lang)).as_list()
     block_starts = [block[1] for block in blocks]
     part_starts = [part.start for part in parts]
 
     def first_part_from(place: int) -> int:
+        """Return the position of the first segment that starts at or after this offset in `run`."""
         _, run_start, _, start, end = blocks[bisect_right(block_starts, place) - 1]
         return bisect_left(part_starts, min(start + place - run_start, end))
 
-    # From the end, so that joining segments does not move those that are still to come.
+    # The loop runs backwards, so that joining segments does not move those still to come.
     for start, end, pronunciation in reversed(pronounced):
         first, stop = first_part_from(start), first_part_from(end)
         sounds = [word.sound for word in phoneme_words(pronunciation, lang)]
@@ -197,24 +202,23 @@ def _with_sounds(
             for position, sound in enumerate(sounds, first):
                 parts[position] = parts[position]._replace(sounds=(sound,))
         elif first < stop and language_code(lang) == "en":
+            # The phonemes cannot be divided among the words, so the words become one segment.
             covered = parts[first:stop]
-            written, reading = (
-                " ".join(p.written for p in covered),
-                tuple(p.reading for p in covered),
-            )
-            kind = max(part.kind for part in covered)
+            written = " ".join(part.written for part in covered)
+            reading = tuple(part.reading for part in covered)
+            kind = max(part.kind for part in covered)  # It is empty only if all are plain words.
             sound = whole_sound(pronunciation, lang)
             parts[first:stop] = [Segment(covered[0].start, written, kind, reading, (sound,))]
     return parts
 
 
 def _noise_reading(tag: str, noises: Noises) -> Reading:
-    """Return the readings of a sound's tag: nothing, or up to a few words heard for that sound."""
+    """Return the readings of a sound's tag: silence, or a few of the transcript's words for it."""
     tag_words = _TAG_WORD.findall(tag.lower())
-    for tag_pattern, heard_words in noises:
+    for tag_pattern, noise_words in noises:
         if any(any_of(tag_pattern).match(word) for word in tag_words):
             reading = SILENT
-            for _ in range(_MOST_NOISES):
-                reading = either(SILENT, (either(*heard_words), reading))
+            for _ in range(_MAX_NOISE_WORDS):
+                reading = either(SILENT, (either(*noise_words), reading))
             return reading
     return SILENT

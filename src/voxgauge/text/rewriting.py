@@ -15,7 +15,7 @@ _LETTER_OR_RANGE = re.compile(r"(.)(?:-(.))?")
 _INDENTED_LINE_BREAK = re.compile(r"\n +")
 
 
-class Rewriter:
+class RuleRewriter:
     """Applies a list of replacements to a text, each to the result of the one before.
 
     If both sides of a rule begin with a set of letters, as `[a-c]` and `[xyz]` do, each letter of
@@ -34,7 +34,7 @@ class Rewriter:
     def __call__(self, text: str) -> str:
         """Return the text after all the replacements."""
         for pattern, replacement in self._compiled_rules:
-            if pattern.search(text):  # a search is much quicker than a replacement of nothing
+            if pattern.search(text):  # A search is much quicker than a `sub` that finds nothing.
                 text = pattern.sub(replacement, text)
         return text
 

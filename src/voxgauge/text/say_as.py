@@ -10,7 +10,7 @@ from voxgauge.text.markup import Directive
 from voxgauge.text.markup.tables import element_table
 from voxgauge.text.segments import grammar_of, reading_of
 
-_LEAP_YEAR = 2000  # it has every day that a date without a year can name
+_LEAP_YEAR = 2000  # A date without a year may be 29 February.
 
 
 def unambiguous_text(directive: Directive, lang: str) -> str:
@@ -40,7 +40,7 @@ def required_reading(directive: Directive, lang: str) -> "Reading | None":
     if manner in table["spelled"] or (manner == "telephone" and written.isdecimal()):
         reading = tuple(_character_reading(character, lang) for character in written)
     elif grammar and manner in table["number_forms"] and written.isdecimal():
-        reading = grammar.numbers.say(table["number_forms"][manner], written)
+        reading = grammar.numbers.try_say(table["number_forms"][manner], written)
     if reading and written.isdecimal():
         # Digits in a transcript do not tell how they were said, so they are accepted.
         return either(reading, Graded(VERBATIM, written))
@@ -51,7 +51,7 @@ def _character_reading(character: str, lang: str) -> Reading:
     """Return the readings of one letter, digit or sign that is said by its name."""
     grammar = grammar_of(lang)
     if grammar and character.isdecimal():
-        return grammar.numbers.sure("digits", character)
+        return grammar.numbers.say("digits", character)
     return reading_of(character.upper(), lang)
 
 

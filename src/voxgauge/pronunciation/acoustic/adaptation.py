@@ -1,4 +1,4 @@
-"""Fitting a voice to the acoustic model, by the length of its vocal tract and by MLLR."""
+"""Adapts a voice's features to the acoustic model, by frequency warping (VTLN) and by MLLR."""
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def adapted(model: AcousticModel, features: Floats, frames: Integers, senones: I
 
     transform = np.eye(N_CEPSTRA, N_CEPSTRA + 1)
     prior = np.einsum("ijj->ij", quadratic) * _PRIOR_FRAMES / len(frames)
-    prior[:, -1] = 0  # the offset is free
+    prior[:, -1] = 0  # The prior does not pull the offset towards zero.
     inverses = np.linalg.inv(quadratic + prior[:, :, None] * np.eye(N_CEPSTRA + 1))
     linear += prior * transform
     count = len(inputs)

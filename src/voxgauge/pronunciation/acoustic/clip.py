@@ -22,6 +22,8 @@ _LONGEST_STRETCH = 1000  # frames: a word that takes longer than this was not al
 
 
 class AlignedClip:
+    """A clip's features, adapted to its voice, and the frames of each of its phones."""
+
     def __init__(
         self, model: AcousticModel, power: Floats, features: Floats, phones: list[AlignedPhone]
     ) -> None:
@@ -60,8 +62,8 @@ class WordFits:
         before = clip.phones[max(first - _CONTEXT_PHONES, 0) : first]
         after = clip.phones[stop : stop + _CONTEXT_PHONES]
         # Nothing beyond a pause bears on the word.
-        before = before[max((n for n, one in enumerate(before) if one.word < 0), default=0) :]
-        after = after[: next((n + 1 for n, one in enumerate(after) if one.word < 0), None)]
+        before = _up_to_pause(before[::-1])[::-1]
+        after = _up_to_pause(after)
         opening, closing = clip.phones[first - len(before)], clip.phones[stop - 1 + len(after)]
         start, end = opening.start, closing.stop
         if opening.word < 0:
@@ -93,6 +95,14 @@ class WordFits:
         return [self._power[start:stop] for start, stop in frames]
 
     def shortfall(self, pronunciation: int) -> float:
-        """Return by how much, in a frame, any sounds at all fit better than a pronunciation."""
+        """Return by how much the best of all phones fits better than a pronunciation, per frame."""
         frames = self._fits.phone_frames(pronunciation)[self._own]
         return float(self._fits.shortfalls(pronunciation)[frames[0][0] : frames[-1][1]].mean())
+
+
+def _up_to_pause(phones: list[AlignedPhone]) -> list[AlignedPhone]:
+    """Return the phones up to and including the first pause, or all if there is none."""
+    for index, phone in enumerate(phones):
+        if phone.word < 0:
+            return phones[: index + 1]
+    return phones

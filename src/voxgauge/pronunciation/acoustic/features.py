@@ -16,7 +16,7 @@ FRAMES_PER_SECOND = 100
 N_CEPSTRA = 13
 _WINDOW, _FFT_SIZE, _PRE_EMPHASIS = 410, 512, 0.97
 _BANDS, _LOWEST_HZ, _HIGHEST_HZ, _LIFTER = 25, 130, 6800, 22
-# The model has never heard digital silence, so each band gets this share of its mean power.
+# The model was not trained on digital silence, so each band gets this share of its mean power.
 _NOISE_FLOOR = 1e-4
 _SPEECH_SHARE = 1e-3  # of a loud frame's power: quieter frames are pauses
 

@@ -111,6 +111,7 @@ class AcousticModel:
 
 
 def _powers(features: Floats) -> Floats:
+    """Return each frame's squared features, its features and a 1, side by side."""
     return np.concatenate([features**2, features, np.ones_like(features[..., :1])], axis=-1)
 
 

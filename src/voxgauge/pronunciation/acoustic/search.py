@@ -22,6 +22,8 @@ _PAUSE_PENALTY = 10.0  # or the closure of every stop would count as a pause
 
 
 class AlignedPhone(NamedTuple):
+    """A phone, and the frames of the clip that it covers."""
+
     phone: Phone
     word: int  # the number of its word, or -1 for a pause
     start: int  # in frames
@@ -147,10 +149,13 @@ class SequenceFits:
         """Return, for each frame, by how much the best of all phones fits better than this one."""
         senones = self._chains.senones_along(self._path(sequence), self._senone_scores)
         own = self._model.rough_log_likelihoods(self._features, senones).diagonal()
-        free = self._model.rough_log_likelihoods(self._features, self._model.context_free_senones)
-        return np.asarray(free.max(axis=1) - own)
+        any_phone = self._model.rough_log_likelihoods(
+            self._features, self._model.context_free_senones
+        )
+        return np.asarray(any_phone.max(axis=1) - own)
 
     def _path(self, sequence: int) -> Integers:
+        """Return the state in each frame of a sequence's best path."""
         first, state = int(self._chains.firsts[sequence]), int(self._chains.lasts[sequence])
         states = np.empty(len(self._scores), np.intp)
         for frame in range(len(states) - 1, -1, -1):

@@ -1,4 +1,4 @@
-"""Weighing how English words were said."""
+"""Checks English words, by comparing their right and wrong pronunciations on the audio."""
 
 from collections.abc import Iterable, Sequence
 from itertools import product
@@ -29,20 +29,23 @@ from voxgauge.pronunciation.english.prosody import prosody_fit
 from voxgauge.pronunciation.types import SpokenWord, WordCheck
 from voxgauge.text.lattice import Phonemes
 
-_HOPELESS = -15.0  # a rival whose log-likelihood is this far behind is not looked at further
+_LOWEST_GAIN = -15.0  # a rival whose log-likelihood is this far behind is not looked at further
 _RIVALS_LOOKED_AT = 6
 _MOST_PROSODY = 8.0  # one badly placed boundary must not decide
 # Where any sounds at all fit this much better in a frame, the word is garbled or is another word.
 _LARGEST_SHORTFALL = 3.5
-_LEAST_LIKENESS = 0.4  # of the phonemes that the recogniser heard to those of some candidate
+_LEAST_LIKENESS = 0.4  # of the phonemes of the transcribed word to those of some candidate
 _LEAST_GAIN = 0.1  # in that likeness, from which a rival explains an extra word
 
 
 class EnglishChecker:
+    """The `PronunciationChecker` for English."""
+
     def __init__(self) -> None:
         self.model = AcousticModel(Path(__file__).parent / "data/acoustics.npz", realisations())
 
     def check(self, samples: Samples, words: Sequence[SpokenWord]) -> list[WordCheck | None]:
+        """Return a check of each word of the audio, or None where it cannot be checked."""
         all_candidates = [candidates_of(word) for word in words]
         checks: list[WordCheck | None] = [None] * len(words)
         if not any(one.is_checked for one in all_candidates):
@@ -56,34 +59,38 @@ class EnglishChecker:
     def choose_readings(
         self, samples: Samples, words: Sequence[Sequence[str]]
     ) -> list[dict[str, float]]:
-        sounds = [
+        """Score the readings of each word that has several. A higher score is a better fit."""
+        readings_by_sound = [
             {
-                form: one
-                for one in readings
-                for form in with_accents(pronunciations_of_words(one)[:4])
+                phonemes: reading
+                for reading in readings
+                for phonemes in with_accents(pronunciations_of_words(reading)[:4])
             }
             for readings in words
         ]
-        clip = AlignedClip.of(self.model, samples, [list(own) for own in sounds])
-        weighed: list[dict[str, float]] = [{} for _ in words]
-        for number, own in enumerate(sounds):
+        clip = AlignedClip.of(self.model, samples, [list(own) for own in readings_by_sound])
+        all_scores: list[dict[str, float]] = [{} for _ in words]
+        for number, own in enumerate(readings_by_sound):
             if not clip or len(words[number]) < 2:
                 continue
             fits, readings = WordFits(clip, number, list(own)), list(own.values())
             ranked = sorted(fits.log_likelihoods, key=fits.log_likelihoods.__getitem__)
             if ranked and fits.shortfall(ranked[-1]) <= _LARGEST_SHORTFALL:
                 scale = english_data()["log_odds"]["acoustics"]
-                weighed[number] = {readings[n]: scale * fits.log_likelihoods[n] for n in ranked}
-        return weighed
+                for index in ranked:  # The best pronunciation of a reading comes last, and stays.
+                    all_scores[number][readings[index]] = scale * fits.log_likelihoods[index]
+        return all_scores
 
 
 def _is_other_speech(word: SpokenWord, candidates: Candidates) -> bool:
-    """Whether the recogniser heard another word, or an extra one. WER counts those."""
-    if not candidates.heard:
+    """Tell whether the transcript has a different or an extra word here. WER counts those."""
+    if not candidates.transcribed:
         return False
 
     def likeness(pronunciations: Iterable[Phonemes]) -> float:
-        pairs = product(map(without_stress, candidates.heard), map(without_stress, pronunciations))
+        pairs = product(
+            map(without_stress, candidates.transcribed), map(without_stress, pronunciations)
+        )
         return max((Levenshtein.normalized_similarity(*pair) for pair in pairs), default=0.0)
 
     to_right, to_rivals = likeness(candidates.accepted), likeness(candidates.rivals)
@@ -95,6 +102,10 @@ def _is_other_speech(word: SpokenWord, candidates: Candidates) -> bool:
 def _check_word(
     clip: AlignedClip, number: int, word: SpokenWord, candidates: Candidates
 ) -> WordCheck | None:
+    """Compare the best right pronunciation of the clip's word `number` with its rivals.
+
+    Return None if the audio fits none of them, as when the word is garbled.
+    """
     start, end = clip.seconds(number)
     if not candidates.rivals:
         return WordCheck(start, end)
@@ -102,28 +113,30 @@ def _check_word(
     fits = WordFits(clip, number, pronunciations)
     scores, weights = fits.log_likelihoods, english_data()["log_odds"]
     right = max(
-        (n for n in scores if n < len(candidates.accepted)), key=scores.__getitem__, default=None
+        (index for index in scores if index < len(candidates.accepted)),
+        key=scores.__getitem__,
+        default=None,
     )
     if right is None:
         return None
     log_odds = {
-        n: weights["acoustics"] * (scores[n] - scores[right])
-        + _prior_log_odds(word, candidates, pronunciations[n])
-        for n in scores
-        if n >= len(candidates.accepted) and scores[n] - scores[right] > _HOPELESS
+        index: weights["acoustics"] * (scores[index] - scores[right])
+        + _prior_log_odds(word, candidates, pronunciations[index])
+        for index in scores
+        if index >= len(candidates.accepted) and scores[index] - scores[right] > _LOWEST_GAIN
     }
     if not log_odds:
         return WordCheck(start, end)
 
-    def prosody(n: int) -> float:
-        return prosody_fit(pronunciations[n], fits.phone_powers(n), fits.is_before_pause)
+    def prosody(index: int) -> float:
+        return prosody_fit(pronunciations[index], fits.phone_powers(index), fits.is_before_pause)
 
     leading = sorted(log_odds, key=log_odds.__getitem__)[-_RIVALS_LOOKED_AT:]
     if any(phoneme.endswith("1") for phoneme in pronunciations[right]):
         own_prosody = prosody(right)
-        for n in leading:
-            gain = min(max(prosody(n) - own_prosody, -_MOST_PROSODY), _MOST_PROSODY)
-            log_odds[n] += weights["prosody"] * gain
+        for index in leading:
+            gain = min(max(prosody(index) - own_prosody, -_MOST_PROSODY), _MOST_PROSODY)
+            log_odds[index] += weights["prosody"] * gain
     rival = max(leading, key=log_odds.__getitem__)
     if log_odds[rival] > 0 and fits.shortfall(rival) > _LARGEST_SHORTFALL:
         return None
@@ -132,15 +145,14 @@ def _check_word(
 
 
 def _prior_log_odds(word: SpokenWord, candidates: Candidates, rival: Phonemes) -> float:
-    """Return the log odds of a rival against the right pronunciations, before any listening."""
+    """Return the log odds of a rival against the right pronunciations, before the audio is used."""
     weights, (kind, oddness) = english_data()["log_odds"], candidates.rivals[rival]
     log_odds: float = weights[kind] + weights["oddness"] * oddness
-    if candidates.heard:
-        to_rival = min(sound_distance(heard, rival) for heard in candidates.heard)
-        to_right = min(
-            sound_distance(h, one) for h in candidates.heard for one in candidates.accepted
-        )
-        log_odds += weights["heard"] if to_rival < to_right else 0
+    if candidates.transcribed:
+        to_rival = min(sound_distance(phonemes, rival) for phonemes in candidates.transcribed)
+        pairs = product(candidates.transcribed, candidates.accepted)
+        if to_rival < min(sound_distance(*pair) for pair in pairs):
+            log_odds += weights["heard"]
     if kind == "reading":
         return log_odds
     if kind == "spelling" and not has_consonants_of(rival, candidates.accepted):

@@ -16,10 +16,11 @@ _TWO_PHONES = {"AH0": "AH IH", "IH0": "IH AH", "UH0": "UH AH", "ER0": "ER AH", "
                "ER": "ER AH", "AA": "AA AO", "AO": "AO AA"}  # fmt: skip
 _OFTEN_DROPPED = ("R", "Y", "HH", *WEAK_VOWELS, "ER0")
 _VOICELESS = {"Z": "S", "D": "T", "DH": "TH", "V": "F", "ZH": "SH"}
-_NEAR = 0.25
+_NEAR = 0.25  # the distance between two sounds that listeners hardly tell apart
 
 
 def english_data() -> dict[str, Any]:
+    """Return the weights, spelling rules and word lists of english.toml."""
     return read_data("pronunciation/english/data/english.toml")
 
 
@@ -39,6 +40,7 @@ def with_accents(pronunciations: Iterable[Phonemes]) -> list[Phonemes]:
 
 
 def _without_r(phonemes: Phonemes) -> Iterator[str]:
+    """Yield the phonemes as they are said where an r after a vowel is silent, as in "car"."""
     for before, phoneme, after in zip(("", *phonemes), phonemes, (*phonemes[1:], ""), strict=False):
         if phoneme != "R" or not (before and is_vowel(before)) or (after and is_vowel(after)):
             yield phoneme
@@ -57,13 +59,13 @@ def stressed_syllable(phonemes: Phonemes) -> int | None:
 
 
 def has_other_stress(first: Phonemes, second: Phonemes) -> bool:
-    """Whether two pronunciations have the same syllables, and stress different ones."""
+    """Tell whether two pronunciations have the same syllables, and stress different ones."""
     stresses = {stressed_syllable(first), stressed_syllable(second)} - {None}
     return len(stresses) == 2 and len(vowel_places(first)) == len(vowel_places(second))
 
 
 def has_consonants_of(phonemes: Phonemes, others: Iterable[Phonemes]) -> bool:
-    """Whether one of the others has the same consonants, voiced or not."""
+    """Tell whether one of the others has the same consonants, voiced or not."""
 
     def devoiced(one: Phonemes) -> list[str]:
         return [_VOICELESS.get(consonant, consonant) for consonant in _consonants(one)]
@@ -82,7 +84,7 @@ def without_stress(phonemes: Phonemes) -> list[str]:
 
 
 def is_accent_of(first: Phonemes, second: Phonemes) -> bool:
-    """Whether two pronunciations differ only as the American and British forms of a word do."""
+    """Tell whether two pronunciations differ only as American and British forms do."""
     vowels = {_stressed_vowel(first), _stressed_vowel(second)} - {None}
     return (
         len(vowels) < 2
@@ -93,7 +95,10 @@ def is_accent_of(first: Phonemes, second: Phonemes) -> bool:
 
 
 def _stressed_vowel(phonemes: Phonemes) -> str | None:
-    """The vowels of "lot" and "thought" count as one, and so do the two vowels of "bath"."""
+    """Return the vowel with the main stress, under one name for all accents, or None.
+
+    The vowels of "lot" and "thought" count as one, and so do the two vowels of "bath".
+    """
     for phoneme, following in zip(phonemes, (*phonemes[1:], ""), strict=True):
         if phoneme == "AO1" or (phoneme == "AE1" and following in ("F", "TH", "S", "N", "M")):
             return "AA1"
@@ -118,6 +123,7 @@ def sound_distance(first: Phonemes, second: Phonemes) -> float:
 
 
 def _phoneme_distance(first: str, second: str) -> float:
+    """Return `_NEAR` for two phonemes that sound nearly the same, and otherwise 1."""
     pair = {first, second}
     if not pair.isdisjoint((*WEAK_VOWELS, "ER0")):
         if first[-1] == second[-1]:

@@ -27,17 +27,19 @@ def as_spelt(word: str, for_each_stress: int = 8) -> dict[Phonemes, int]:
     """
     pattern, all_choices = _rules()
     parts = [all_choices[(match.lastindex or 1) - 1] for match in pattern.finditer(word)]
-    nuclei = [at for at, choices in enumerate(parts) if _can_be_stressed(choices[0])]
+    nuclei = [place for place, choices in enumerate(parts) if _can_be_stressed(choices[0])]
     if word.startswith("un"):  # stress on this prefix is emphasis, and no error
         nuclei = nuclei[1:]
     readings: dict[Phonemes, int] = {}
     for stressed in nuclei[:_MOST_SYLLABLES] or [-1]:
         best: list[tuple[int, Phonemes]] = [(0, ())]
-        for at, choices in enumerate(parts):
-            options = list(enumerate(_with_stress(choices, at == stressed)))
-            longer = ((cost + rank, head + tail) for cost, head in best for rank, tail in options)
+        for place, choices in enumerate(parts):
+            options = list(enumerate(_with_stress(choices, place == stressed)))
+            longer = (
+                (oddness + rank, head + tail) for oddness, head in best for rank, tail in options
+            )
             best = nsmallest(for_each_stress, longer)
-        readings |= {phonemes: cost for cost, phonemes in reversed(best) if phonemes}
+        readings |= {phonemes: oddness for oddness, phonemes in reversed(best) if phonemes}
     return readings
 
 
@@ -70,7 +72,10 @@ def with_other_stress(word: str, phonemes: Phonemes) -> Iterator[Phonemes]:
 
 
 def _can_be_stressed(choice: Sequence[str]) -> bool:
-    """Endings such as "-tion" and "-ed" cannot."""
+    """Tell whether these phonemes can take the stress. Endings like "-tion" and "-ed" cannot.
+
+    A choice in lower case is a vowel letter, whose sound depends on the stress.
+    """
     return len(choice) in (1, 2) and (
         choice[0].islower() or (is_vowel(choice[0]) and choice[-1] not in ("L", "S", "D", "Z"))
     )
@@ -86,9 +91,12 @@ def _with_stress(choices: Sequence[Phonemes], is_stressed: bool) -> list[Phoneme
     marked = []
     for choice in choices:
         stressed = vowel_places(choice)[:1] if is_stressed else []
-        digits = ["1" if at in stressed else "0" for at in range(len(choice))]
+        digits = ["1" if place in stressed else "0" for place in range(len(choice))]
         marked.append(
-            tuple(p + d if is_vowel(p) else p for p, d in zip(choice, digits, strict=True))
+            tuple(
+                phoneme + digit if is_vowel(phoneme) else phoneme
+                for phoneme, digit in zip(choice, digits, strict=True)
+            )
         )
     return marked
 

@@ -1,66 +1,87 @@
-"""Symbols in running text. Between operands, one must be said."""
+"""Reads symbols, powers and scientific notation. A symbol between operands must be said."""
 
 import unicodedata
 
 import regex
 
-from voxgauge.text.grammar.spans import Span, Spot
-from voxgauge.text.grammar.templates import Digits, constant
-from voxgauge.text.lattice import SILENT, Reading, either, first_path, voiced
+from voxgauge.text.grammar.spans import ScanContext, Span
+from voxgauge.text.grammar.templates import Digits, fixed_reading
+from voxgauge.text.lattice import SILENT, Reading, either, first_path, without_silence
 
 _DIGRAPHS = {"<=": "≤", ">=": "≥", "!=": "≠", "==": "="}
-_POWER = regex.compile(r"\^(?<sign>-?)(?<n>\d{1,6})(?![.,]?\d)|(?<sign>⁻?)(?<n>[⁰¹²³⁴-⁹]{1,6})")
+_POWER = regex.compile(
+    r"\^(?<sign>-?)(?<exponent>\d{1,6})(?![.,]?\d)|(?<sign>⁻?)(?<exponent>[⁰¹²³⁴-⁹]{1,6})"
+)
 _SCIENTIFIC = regex.compile(
     r"(\d{1,3})(?:[.,](\d{1,18}))?(?:[eE]([-+])|(?<=[.,]\d+)[eE])(\d{1,3})\b"
 )
 
 
-def read_digraph(spot: Spot) -> Span | None:
-    """An operator typed as two signs."""
-    end = spot.start + 2
-    if symbol := _DIGRAPHS.get(spot.text[spot.start : end]):
-        say = spot.data.symbols.get(symbol)
-        return Span(end, "symbol", constant(say) if say else symbol)
-    return None
+def read_digraph(context: ScanContext) -> Span | None:
+    """Read an operator that is typed as two signs, such as "<="."""
+    end = context.start + 2
+    symbol = _DIGRAPHS.get(context.text[context.start : end])
+    if symbol is None:
+        return None
+    template = context.data.symbols.get(symbol)
+    return Span(end, "symbol", fixed_reading(template) if template else symbol)
 
 
-def read_symbol(spot: Spot) -> Span | None:
-    symbol, end = spot.text[spot.start], spot.start + 1
-    say = spot.data.symbols.get(symbol)
-    said = spot.say(say, end) if say else None
-    if symbol in "-–*<>^#/" and spot.stands("operands", end):
-        times = spot.data.symbols["×"] if symbol == "*" else None
-        operator = spot.data.numbers.minus if symbol in "-–" else times
-        spoken = constant(operator) if operator else (said and voiced(said)) or symbol
-        said = either(spoken, SILENT) if spot.heard and symbol in "-–" else spoken
-    if power := _POWER.match(spot.text, spot.start):
-        exponent = unicodedata.normalize("NFKC", power["n"])
-        after_operand = spot.text[spot.start - 1 : spot.start] not in ("", " ")
-        if after_operand and (raised := _raised(spot, power.end(), power["sign"], exponent)):
-            own = said if power.end() == end else None
-            if own or not symbol.isdigit() or spot.stands("operands", power.end()):
-                return Span(power.end(), "symbol", either(own, raised))
-    return None if said is None else Span(end, "symbol" if first_path(said) else "", said)
+def read_symbol(context: ScanContext) -> Span | None:
+    """Read one symbol by its name, as an operator, or as the start of a power such as "^8"."""
+    text, start = context.text, context.start
+    symbol, end = text[start], start + 1
+    template = context.data.symbols.get(symbol)
+    said = context.fill(template, end) if template else None
+    if symbol in "-–*<>^#/" and context.has_cue("operands", end):
+        said = _say_operator(context, symbol, said)
+    power = _POWER.match(text, start)
+    if power and text[start - 1 : start] not in ("", " "):
+        exponent = unicodedata.normalize("NFKC", power["exponent"])
+        raised = _say_power(context, power.end(), power["sign"], exponent)
+        by_name = said if power.end() == end else None
+        # A raised digit may only mark a footnote, so it needs a name of its own or an operand.
+        if raised and (by_name or not symbol.isdigit() or context.has_cue("operands", power.end())):
+            return Span(power.end(), "symbol", either(by_name, raised))
+    if said is None:
+        return None
+    is_usually_said = bool(first_path(said))
+    return Span(end, "symbol" if is_usually_said else "", said)
 
 
-def _raised(spot: Spot, end: int, sign: str, exponent: str) -> "Reading | None":
-    numbers = spot.data.numbers
-    minus = constant(numbers.signs["-"]) if sign else SILENT
-    return spot.say(numbers.power, end, n=Digits(exponent), sign=minus, signed=int(bool(sign)))
-
-
-def read_scientific(spot: Spot) -> list[Span]:
-    """A number such as "1.5e-3"."""
-    found = _SCIENTIFIC.match(spot.text, spot.start)
-    if not found:
+def read_scientific(context: ScanContext) -> list[Span]:
+    """Read a number such as "1.5e-3", as a power of ten or with the letter e."""
+    match = _SCIENTIFIC.match(context.text, context.start)
+    if not match:
         return []
-    (whole, part, sign, exponent), numbers = found.groups(), spot.numbers
-    raised = _raised(spot, found.end(), (sign or "").strip("+"), exponent)
+    whole, decimals, sign, exponent = match.groups()
+    numbers = context.numbers
+    raised = _say_power(context, match.end(), (sign or "").strip("+"), exponent)
     if raised is None:
         return []
-    signed = constant(spot.data.numbers.signs[sign]) if sign else SILENT
-    said = either(
-        (constant(spot.data.symbols["×"]), numbers.sure("plain", 10), raised),
-        ("e", signed, numbers.sure("plain", exponent)),
+    said_sign = fixed_reading(context.data.numbers.signs[sign]) if sign else SILENT
+    said_exponent = either(
+        (fixed_reading(context.data.symbols["×"]), numbers.say("plain", 10), raised),
+        ("e", said_sign, numbers.say("plain", exponent)),
     )
-    return [Span(found.end(), "decimal", (numbers.decimal(whole, part or ""), said), only=True)]
+    reading = (numbers.decimal(whole, decimals or ""), said_exponent)
+    return [Span(match.end(), "decimal", reading, is_exclusive=True)]
+
+
+def _say_operator(context: ScanContext, symbol: str, usual: "Reading | None") -> Reading:
+    """Return the readings of a symbol between operands, given its `usual` readings elsewhere."""
+    if symbol in "-–":
+        minus = fixed_reading(context.data.numbers.minus)
+        # A recogniser may write a dash as punctuation.
+        return either(minus, SILENT) if context.is_transcript else minus
+    if symbol == "*":
+        return fixed_reading(context.data.symbols["×"])
+    spoken = without_silence(usual) if usual else None
+    return spoken or symbol
+
+
+def _say_power(context: ScanContext, end: int, sign: str, exponent: str) -> "Reading | None":
+    """Return readings like "to the minus three", or None if the language has none."""
+    numbers = context.data.numbers
+    minus = fixed_reading(numbers.signs["-"]) if sign else SILENT
+    return context.fill(numbers.power, end, n=Digits(exponent), sign=minus, signed=int(bool(sign)))

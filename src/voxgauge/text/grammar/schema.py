@@ -1,4 +1,4 @@
-"""What a language file may hold. docs/languages.md explains each key."""
+"""Reads the language files, and defines their tables. docs/languages.md explains each key."""
 
 import tomllib
 from functools import cache
@@ -7,27 +7,32 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
-from voxgauge.text.grammar.templates import parse
+from voxgauge.text.grammar.templates import parse_template
 
 FOLDER = files("voxgauge.text") / "languages"
 
 
-def _checked(source: str) -> str:
-    parse(source)
+def _checked_template(source: str) -> str:
+    """Return a template unchanged, or raise a `ValueError` if its notation is wrong."""
+    parse_template(source)
     return source
 
 
-Say = Annotated[
-    str,
-    BeforeValidator(lambda value: " | ".join(value) if isinstance(value, list) else value),
-    AfterValidator(_checked),
+def _joined_alternatives(value: object) -> object:
+    """Turn a list of templates into one template that means any of them."""
+    return " | ".join(value) if isinstance(value, list) else value
+
+
+TemplateSource = Annotated[
+    str, BeforeValidator(_joined_alternatives), AfterValidator(_checked_template)
 ]
 
 
-def _places(value: object) -> object:
+def _cue_places(value: object) -> object:
+    """Return the patterns of a cue as a list, and check that each has a "_" for the span."""
     places = [value] if isinstance(value, str) else value
     if isinstance(places, list) and not all("_" in str(place) for place in places):
-        raise ValueError("a cue needs a _ where the span stands")
+        raise ValueError("each pattern of a cue must mark the place of the span; add a _ there")
     return places
 
 
@@ -43,18 +48,20 @@ def _with_keys(*required: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Cue = Annotated[list[str], BeforeValidator(_places)]  # regular expressions: "before_after"
+Cue = Annotated[list[str], BeforeValidator(_cue_places)]  # patterns of the form "before_after"
 Rewrites = list[tuple[str, str]]  # (regular expression, replacement), applied in order
-NEVER = "{never}"  # a slot that nothing fills
-NOWHERE = "(?!)"
+NEVER = "{never}"  # This template gives no reading, because nothing fills its slot.
+NOWHERE = "(?!)"  # This regular expression never matches.
 
 
-class Section(BaseModel):
+class LanguageTable(BaseModel):
+    """The base of every table in a language file. An unknown key is an error."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class Form(Section):
-    """One way to put an integer into words: cardinal, ordinal, denominator and so on."""
+class NumberForm(LanguageTable):
+    """One way to put an integer into words, such as the cardinal or the ordinal."""
 
     rulesets: list[str] = ["numbering"]
     like: str | None = None  # another form, whose variants this one shares
@@ -64,72 +71,80 @@ class Form(Section):
     variants: Rewrites = []
 
 
-class NumberData(Section):
+class NumberData(LanguageTable):
+    """The `numbers` table: years, decimals, fractions, ranges and Roman numerals."""
+
     rules: dict[str, dict[int, str]] = {}  # rule sets that CLDR lacks, in its RBNF notation
-    hundreds: Say = NEVER
-    year: Say = "{n}"
-    short_year: Say = "{n}"
-    label: Say = NEVER
+    hundreds: TemplateSource = NEVER
+    year: TemplateSource = "{n}"
+    short_year: TemplateSource = "{n}"
+    label: TemplateSource = NEVER
     label_before: str = NOWHERE
-    digits: dict[str, Say] = {}
-    repeats: dict[int, Say] = {}
-    decimal: Say
+    digits: dict[str, TemplateSource] = {}
+    repeats: dict[int, TemplateSource] = {}
+    decimal: TemplateSource
     decimal_pairs: bool = False
     decimals_as_number: int = 6
     space_groups: bool = False
-    half: Say = NEVER
-    fraction: Say
-    mixed: Say
-    signs: Annotated[dict[str, Say], _with_keys("-", "+", "±")]
+    half: TemplateSource = NEVER
+    fraction: TemplateSource
+    mixed: TemplateSource
+    signs: Annotated[dict[str, TemplateSource], _with_keys("-", "+", "±")]
     scale_symbols: dict[str, int] = {}
-    scale_names: dict[int, Say] = {}
-    range: Say
-    between: dict[str, Say] = {}
+    scale_names: dict[int, TemplateSource] = {}
+    range: TemplateSource
+    between: dict[str, TemplateSource] = {}
     silent_range_gap: int = 1
-    minus: Say
-    power: Say = NEVER
+    minus: TemplateSource
+    power: TemplateSource = NEVER
     foreign: str = NOWHERE
-    score: Say
+    score: TemplateSource
     score_before: str = NOWHERE
-    ratio: Say
-    roman: Say = "{n:ordinal} | {unless monarch} {n}"
+    ratio: TemplateSource
+    roman: TemplateSource = "{n:ordinal} | {unless monarch} {n}"
     roman_suffix: str = NOWHERE
     roman_before: str = NOWHERE
     roman_after: str = NOWHERE
     pronoun_i: bool = False
 
 
-class UnitData(Section):
-    amount: Say = "{amount} {unit}"
-    large_amount: Say = "{amount} {unit}"
-    per: Say = "{amount} {per}"
-    per_word: Say
-    below_zero: Say = NEVER
-    metres: Say = NEVER
+class UnitData(LanguageTable):
+    """The `units` table: how a number is said together with its unit."""
+
+    amount: TemplateSource = "{amount} {unit}"
+    large_amount: TemplateSource = "{amount} {unit}"
+    per: TemplateSource = "{amount} {per}"
+    per_word: TemplateSource
+    below_zero: TemplateSource = NEVER
+    metres: TemplateSource = NEVER
     singular_for_one: bool = True
     plural_for_many: bool = False
     words: list[str] = []
     never_spelled: list[str] = []
     symbols: dict[str, str] = {}
-    names: dict[str, Say] = {}
-    phrases: dict[str, Say] = {}
+    names: dict[str, TemplateSource] = {}
+    phrases: dict[str, TemplateSource] = {}
     cases: Rewrites = []
 
 
-class MoneyData(Section):
+class MoneyData(LanguageTable):
+    """The `money` table: the names of currencies, and how cents are said."""
+
     head: Literal["first", "last", "none"]
-    cents: Say
+    cents: TemplateSource
     symbols: dict[str, str] = {}
-    names: dict[str, Say] = {}
-    subunits: Annotated[dict[str, Say], _with_keys("other")]
+    names: dict[str, TemplateSource] = {}
+    subunits: Annotated[dict[str, TemplateSource], _with_keys("other")]
 
 
-class DateData(Section):
+class DateData(LanguageTable):
+    """The `dates` table: how a date is written and said."""
+
     order: Literal["dmy", "mdy", "ymd"] = "dmy"
-    day: Say
-    day_alone: Say = "{d}"
-    with_year: Say = "{date} {year}"
-    month_year: Say = "{month} {year}"
+    day: TemplateSource
+    day_alone: TemplateSource = "{d}"
+    with_year: TemplateSource = "{date} {year}"
+    month_year: TemplateSource = "{month} {year}"
     month_names: bool = True
     weekday_cases: Rewrites = []
     day_suffix: str = ""
@@ -138,58 +153,68 @@ class DateData(Section):
     maybe_before: str = NOWHERE
 
 
-class TimeData(Section):
+class TimeData(LanguageTable):
+    """The `times` table: how a time of day is written and said."""
+
     separator: str = "h"
     suffix: str = NOWHERE
     before: str = NOWHERE
-    clock: Say
-    named: Say = NEVER
-    seconds: Say
-    duration: Say = NEVER
-    with_period: Say = "{time} {period}"
-    periods: dict[str, Say]
+    clock: TemplateSource
+    named: TemplateSource = NEVER
+    seconds: TemplateSource
+    duration: TemplateSource = NEVER
+    with_period: TemplateSource = "{time} {period}"
+    periods: dict[str, TemplateSource]
     twelve_hour: bool = False
 
 
-class Pattern(Section):
+class SpanPattern(LanguageTable):
+    """A regular expression for a span that no reader knows, with a template for its readings."""
+
     match: str
-    say: Say
+    say: TemplateSource
     kind: str
     only: bool = False
     side: Literal["text", "transcript", "both"] = "both"
 
 
-class SpellingData(Section):
+class SpellingData(LanguageTable):
+    """The `spelling` table: which spellings of a word count as the same word."""
+
     simplify: bool = False
     prepare: Rewrites = []  # on the whole text, before it is scanned
     same: Rewrites = []
     old: Rewrites = []
     unaccented: str = NOWHERE
     accents: dict[str, str] = {}
-    capitals: dict[str, Say] = {}
+    capitals: dict[str, TemplateSource] = {}
 
 
-class LanguageData(Section):
+class LanguageData(LanguageTable):
+    """The whole file of one language."""
+
     version: int
     locales: list[str]
     cues: dict[str, Cue] = {}
-    forms: Annotated[dict[str, Form], _with_keys("ordinal")]
+    forms: Annotated[dict[str, NumberForm], _with_keys("ordinal")]
     numbers: NumberData
     units: UnitData
     money: MoneyData
     dates: DateData
     times: TimeData
-    patterns: list[Pattern] = []
-    symbols: Annotated[dict[str, Say], _with_keys("×", "&")]
-    address: Annotated[dict[str, Say], _with_keys(".", "//", "www")]
-    letters: dict[str, Say] = {}
-    letter_sounds: dict[str, Say] = {}
-    abbreviations: dict[str, Say] = {}
-    before_numbers: dict[str, Say] = {}
+    patterns: list[SpanPattern] = []
+    symbols: Annotated[dict[str, TemplateSource], _with_keys("×", "&")]
+    address: Annotated[dict[str, TemplateSource], _with_keys(".", "//", "www")]
+    letters: dict[str, TemplateSource] = {}
+    letter_sounds: dict[str, TemplateSource] = {}
+    abbreviations: dict[str, TemplateSource] = {}
+    before_numbers: dict[str, TemplateSource] = {}
     spelling: SpellingData = SpellingData()
 
 
-class CommonData(Section):
+class CommonData(LanguageTable):
+    """The file common.toml, which holds what all languages share."""
+
     units: list[str]
     unit_symbols: dict[str, str]
     currency_symbols: dict[str, str]
@@ -203,11 +228,18 @@ class CommonData(Section):
 
 
 def language_codes() -> list[str]:
-    """The languages that have a file."""
+    """Return the codes of the languages that have a file."""
     names = (file.name.removesuffix(".toml") for file in FOLDER.iterdir())
     return sorted(name for name in names if len(name) <= 3)
 
 
 @cache
-def read(name: str) -> dict[str, object]:
+def read_language_file(name: str) -> dict[str, object]:
+    """Return the content of `<name>.toml`, before it is validated."""
     return tomllib.loads((FOLDER / f"{name}.toml").read_text("utf-8"))
+
+
+@cache
+def common_data() -> CommonData:
+    """Return the data that all languages share."""
+    return CommonData.model_validate(read_language_file("common"))

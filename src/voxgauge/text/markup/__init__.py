@@ -1,4 +1,4 @@
-"""Markup: what in a text directs the synthesiser, or in a transcript describes the audio."""
+"""Finds markup: tags that direct the synthesiser in a text, or describe audio in a transcript."""
 
 from voxgauge.text.markup.parsing import (
     ParsedText,

@@ -1,4 +1,4 @@
-"""Telling whether a bracket is markup or holds words, by the rules of markup_brackets.toml."""
+"""Tells whether a bracket is markup or holds words, by the rules of markup_brackets.toml."""
 
 from collections.abc import Callable, Collection
 from functools import cache, cached_property

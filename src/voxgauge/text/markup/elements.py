@@ -1,4 +1,4 @@
-"""Finding the tags of SSML and HTML, and reading the elements whose content matters.
+"""Finds the tags of SSML and HTML, and reads the elements whose content matters.
 
 A text is seldom a well-formed document: it may have one lone tag, beside "x < 5" or "<Enter>". So
 each possible tag is given to the standard library's tolerant parser by itself.

@@ -1,4 +1,4 @@
-"""Finding the markup that its shape alone identifies, by the rows of markup_forms.toml."""
+"""Finds the markup that its shape alone identifies, by the rows of markup_forms.toml."""
 
 import re
 from collections.abc import Iterator

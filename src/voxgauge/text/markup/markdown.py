@@ -1,4 +1,4 @@
-"""Finding the marks of Markdown with markdown-it-py.
+"""Finds the marks of Markdown with markdown-it-py.
 
 The parser gives no places inside a line, so its inline rules are wrapped to record them.
 """
@@ -107,6 +107,8 @@ def _inline_marks(source: str, start: int, end: int) -> list[TextRange]:
 
 
 class _SpeechMarkdown(MarkdownIt):
+    """A Markdown parser that is stricter about what a link is."""
+
     def validateLink(self, url: str) -> bool:
         """Accept only an address as a link's target. In "[the mayor](Smith)" all are words."""
         return bool(_ADDRESS.search(url))

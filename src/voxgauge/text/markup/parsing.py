@@ -1,4 +1,4 @@
-"""Finding all the markup of a text or of a transcript.
+"""Finds all the markup of a text or of a transcript.
 
 The parsers of XML and Markdown are slow to import, so each loads when a text first needs it.
 """
@@ -37,12 +37,12 @@ class ParsedText(NamedTuple):
 
     def pieces(self) -> Iterator[str | Directive]:
         """Yield the whole text, as the directives and the plain text between them."""
-        done = 0
+        copied_up_to = 0
         for directive in self.directives:
-            yield self._plain(done, directive.start)
+            yield self._plain(copied_up_to, directive.start)
             yield directive
-            done = directive.end
-        yield self._plain(done, len(self.text))
+            copied_up_to = directive.end
+        yield self._plain(copied_up_to, len(self.text))
 
     def _plain(self, start: int, end: int) -> str:
         plain = self.text[start:end]
@@ -69,13 +69,13 @@ def parse_text(text: str, lang: str) -> ParsedText:
         return ParsedText(text)
     directives, brackets = _find_directives(text, lang)
     words = frozenset(word for bracket in brackets for word in bracket.words)
-    return _completed(text, directives)._replace(bracketed_words=words)
+    return _complete_parse(text, directives)._replace(bracketed_words=words)
 
 
 def parse_transcript(transcript: str, text: str, lang: str) -> ParsedText:
     """Find the markup of a transcript of `text`.
 
-    A recogniser puts in brackets what it did not hear as words. A bracket stays words only if it
+    A recogniser puts in brackets the sounds that are not words. A bracket stays words only if it
     repeats a bracket that holds words in the text.
     """
     code = language_code(lang)
@@ -83,7 +83,7 @@ def parse_transcript(transcript: str, text: str, lang: str) -> ParsedText:
         return ParsedText(transcript)
     directives, brackets = _find_directives(transcript, code)
     if not directives and not brackets:
-        return _completed(transcript, [])
+        return _complete_parse(transcript, [])
     parsed = parse_text(text, lang)
     text_markup = {text[directive.start : directive.end] for directive in parsed.directives}
     has_speakers = any(directive.speaker for directive in parsed.directives)
@@ -98,7 +98,7 @@ def parse_transcript(transcript: str, text: str, lang: str) -> ParsedText:
 
     notes = [Directive(one.start, one.end) for one in brackets if is_recogniser_note(one)]
     unspoken = [directive for directive in (*directives, *notes) if not was_said(directive)]
-    return _completed(transcript, _leftmost(unspoken))
+    return _complete_parse(transcript, _leftmost(unspoken))
 
 
 def _may_have_markup(text: str, lang: str) -> bool:
@@ -140,7 +140,7 @@ def _find_directives(text: str, lang: str) -> tuple[list[Directive], list[Bracke
     return directives, [bracket for bracket in brackets if bracket.start not in covered]
 
 
-def _completed(text: str, directives: list[Directive]) -> ParsedText:
+def _complete_parse(text: str, directives: list[Directive]) -> ParsedText:
     """Return the parsed text, after joining whole elements and adding the marks of Markdown."""
     is_xml = any(one.attributes or one.element.startswith("/") for one in directives)
     if is_xml:

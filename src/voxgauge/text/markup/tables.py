@@ -1,4 +1,4 @@
-"""Reading the data files that define markup."""
+"""Reads the data files that define markup."""
 
 import re
 from collections.abc import Mapping

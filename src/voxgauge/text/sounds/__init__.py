@@ -1,1 +1,1 @@
-"""What sounds the same is free: a second look at the errors of an alignment."""
+"""Compares the errors of an alignment again by sound, and accepts those that sound the same."""

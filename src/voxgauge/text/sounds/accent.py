@@ -1,4 +1,7 @@
-"""How one language's words sound, by the rules in its file."""
+"""Turns the words of one language into sounds, by the rules in that language's sound file.
+
+A *sound* here is a string that is equal for words that are pronounced alike. It need not be IPA.
+"""
 
 import re
 import tomllib
@@ -9,40 +12,41 @@ from importlib.resources import files
 from itertools import islice, product
 from typing import Any, NamedTuple
 
-from voxgauge.text.rewriting import Rewriter, parse_rules
+from voxgauge.text.rewriting import RuleRewriter, parse_rules
 
 DATA = files("voxgauge.text.sounds") / "data"
-LONGEST_WORD = 40  # past this a word is only ever equal to itself
-_MOST_SOUNDS = 8
+LONGEST_WORD = 40  # A longer word sounds only like itself.
+_MAX_SOUNDS_PER_WORD = 8
 _DIGIT = re.compile(r"\d")
 
 
-class Unit(NamedTuple):
-    """Words from `start` to `stop` that are said as one, in any of these ways."""
+class SoundUnit(NamedTuple):
+    """The words from `start` up to `stop`, which are said together with any of these sounds."""
 
     start: int
     stop: int
     sounds: tuple[str, ...]
 
 
-class Side(NamedTuple):
-    """The words of a text or of a transcript."""
+class WordSequence(NamedTuple):
+    """The aligned words of a text or of a transcript."""
 
     words: Sequence[str]
-    heard: bool
-    errors: Sequence[int]  # only the words near these are asked about
-    touches: Callable[[int], bool]  # whether a word is written right after the one before
+    is_transcript: bool
+    error_places: Sequence[int]  # Sounds are needed only for the words near these indexes.
+    touches_previous: Callable[[int], bool]  # whether nothing separates a word from the one before
 
 
-class Speech(NamedTuple):
-    """How a row of words sounds."""
+class SequenceSounds(NamedTuple):
+    """The sounds of a `WordSequence`."""
 
-    units: Callable[[int, int], Iterator[Unit]]  # those between two places
-    inside: Container[int] = ()  # the places that fall inside a unit
+    units: Callable[[int, int], Iterator[SoundUnit]]  # yields the units between two indexes
+    inner_places: Container[int] = ()  # the indexes of words that continue a unit
 
 
 @cache
 def sound_data(name: str) -> dict[str, Any]:
+    """Return the content of `data/<name>.toml`, or an empty table if there is no such file."""
     file = DATA / f"{name}.toml"
     return tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
 
@@ -51,7 +55,7 @@ class SoundRules:
     """Rewrite rules that turn a word into its sounds. "{a|b}" in a result means "a" or "b"."""
 
     def __init__(self, *sources: str) -> None:
-        self._rewrite = Rewriter(parse_rules("\n".join(sources)), re.compile)
+        self._rewrite = RuleRewriter(parse_rules("\n".join(sources)), re.compile)
         self.results = lru_cache(maxsize=2**15)(self._results)
 
     def _results(self, word: str) -> tuple[str, ...]:
@@ -62,43 +66,60 @@ class SoundRules:
         if "{" not in sound:
             return (sound,)
         choices = [piece.split("|") for piece in re.split("[{}]", sound)]
-        return tuple("".join(pieces) for pieces in islice(product(*choices), _MOST_SOUNDS))
+        return tuple("".join(pieces) for pieces in islice(product(*choices), _MAX_SOUNDS_PER_WORD))
 
 
 class Accent:
-    """A language as a region speaks it. With no file, a word sounds only like itself."""
+    """How a language sounds in one region. Without a sound file, a word sounds only like itself.
+
+    A language that needs a dictionary has a subclass, which overrides `units` or `sounds_of`.
+    """
 
     def __init__(self, code: str, region: str) -> None:
         self.data = data = sound_data(code)
-        merged = (
-            "" if region in data.get("regions_without_mergers", ()) else data.get("mergers", "")
-        )
-        self.rules = SoundRules(data.get("sounds", ""), merged)
-        self._is_foreign = re.compile(data.get("foreign", "(?!)")).search
-        self._marks = [(mark, re.compile(on).match) for mark, on in data.get("before", {}).items()]
+        has_mergers = region not in data.get("regions_without_mergers", ())
+        mergers = data.get("mergers", "") if has_mergers else ""
+        self.rules = SoundRules(data.get("sounds", ""), mergers)
+        self._foreign_spelling = re.compile(data.get("foreign", "(?!)"))
+        self._liaison_marks = {
+            mark: re.compile(next_word) for mark, next_word in data.get("before", {}).items()
+        }
 
     @cached_property
-    def _names(self) -> SoundRules:
+    def _name_rules(self) -> SoundRules:
         return SoundRules(self.data["names"], sound_data("names")["names"])
 
-    def speech(self, side: Side) -> Speech:
-        return Speech(partial(self.units, side.words, side.heard))
+    def sounds_of(self, sequence: WordSequence) -> SequenceSounds:
+        """Prepare to give the sounds of any part of a sequence of words."""
+        return SequenceSounds(partial(self.units, sequence.words, sequence.is_transcript))
 
-    def units(self, words: Sequence[str], heard: bool, start: int, stop: int) -> Iterator[Unit]:
-        for at in range(start, stop):
-            word = words[at]
-            if self._marks and at + 1 < len(words):
-                word += next((mark for mark, fits in self._marks if fits(words[at + 1])), "")
+    def units(
+        self, words: Sequence[str], is_transcript: bool, start: int, stop: int
+    ) -> Iterator[SoundUnit]:
+        """Yield the sounds of each word from index `start` up to `stop`."""
+        for index in range(start, stop):
+            word = words[index]
+            if self._liaison_marks and index + 1 < len(words):
+                word += self._mark_before(words[index + 1])
             if "decompose" in self.data:
                 word = unicodedata.normalize("NFD", word)
-            yield Unit(at, at + 1, self.rules.results(word))
+            yield SoundUnit(index, index + 1, self.rules.results(word))
 
     def is_foreign(self, word: str) -> bool:
-        """Whether it is spelled as none of the language's own words is."""
-        return bool(self._is_foreign(word))
+        """Tell whether a word is spelled as none of the language's own words is."""
+        return bool(self._foreign_spelling.search(word))
 
-    def is_same_name(self, name: str, heard: str) -> bool:
-        """Whether a recogniser that does not know a name may have spelled it so."""
-        if "nouns_have_capitals" in self.data and not any(map(self.is_foreign, (name, heard))):
+    def is_same_name(self, name: str, transcribed: str) -> bool:
+        """Tell whether a recogniser that does not know a name may have spelled it in this way."""
+        is_foreign = self.is_foreign(name) or self.is_foreign(transcribed)
+        if "nouns_have_capitals" in self.data and not is_foreign:
             return False
-        return not set(self._names.results(name)).isdisjoint(self._names.results(heard))
+        sounds = self._name_rules.results
+        return not set(sounds(name)).isdisjoint(sounds(transcribed))
+
+    def _mark_before(self, next_word: str) -> str:
+        """Return the mark that tells the rules how the next word begins, or an empty string."""
+        for mark, pattern in self._liaison_marks.items():
+            if pattern.match(next_word):
+                return str(mark)
+        return ""

@@ -1,18 +1,23 @@
-"""Turning errors into matches where both sides sound the same."""
+"""Turns the errors of an alignment into matches where the text and the transcript sound the same.
 
-import importlib
+Each run of errors is a *window*. Inside it, several tests propose *blocks*: some words of the text
+with the words of the transcript that sound like them. The chain of blocks that leaves the fewest
+errors then replaces the window's edits.
+"""
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, partial
 from itertools import accumulate
-from typing import NamedTuple
+from pkgutil import resolve_name
+from typing import NamedTuple, TypeAlias
 
 import regex
 
 from voxgauge.text.align import Edit
 from voxgauge.text.lattice import GRADE, POSITION, SPELLED, WORD, Arc, Segment
-from voxgauge.text.sounds.accent import Accent, Side, Unit, sound_data
-from voxgauge.text.sounds.foreign import Script
+from voxgauge.text.sounds.accent import Accent, SoundUnit, WordSequence, sound_data
+from voxgauge.text.sounds.foreign import Transliterator
 from voxgauge.text.sounds.heteronyms import (
     HeteronymReading,
     heteronym_readings,
@@ -20,298 +25,381 @@ from voxgauge.text.sounds.heteronyms import (
     sounds_like_heteronym,
 )
 
-# Languages that need a dictionary, which loads at their first error.
-_CLASSES = {"en": "English", "zh": "Mandarin", "yue": "Cantonese", "ja": "Japanese"}
-_MOST_EDITS = 32  # looked at together, so that the work grows with the text and no faster
-_MOST_DRIFT = 4
-_MOST_UNITS = 8  # of one side, in one stretch that sounds like the other's
-_INSIDE_SENTENCE = regex.compile(
+# These languages need a dictionary, which is imported and loaded at their first error.
+_ACCENT_CLASSES = {
+    "en": "voxgauge.text.sounds.english:English",
+    "zh": "voxgauge.text.sounds.mandarin:Mandarin",
+    "yue": "voxgauge.text.sounds.cantonese:Cantonese",
+    "ja": "voxgauge.text.sounds.japanese:Japanese",
+}
+_MAX_WINDOW_EDITS = 32  # With this limit, the work grows only in proportion to the text.
+_MAX_DRIFT = 4  # words by which a block may lie off the diagonal of its window
+_MAX_JOINED_UNITS = 8  # units that may be added to the first pair, to make both sides sound equal
+_CAPITAL_INSIDE_SENTENCE = regex.compile(
     r"\p{Lu}(?<=(?:[\p{L}\d,)](?:[ '’-]| [(\"“«] ?)|\b\p{Lu}\p{Ll}{0,2}\. ).)[\p{L}\p{M}'’]*"
 )
 
-
-class Sides(NamedTuple):
-    """The segments of a text and of a transcript, and the transcript's arc in each column."""
-
-    written: Sequence[Segment]
-    heard: Sequence[Segment]
-    heard_arcs: Sequence[Arc]
+# This holds the index where a unit stops, and the part of its sound that is not yet matched.
+_PendingSound: TypeAlias = tuple[int, str]
+_SoundsByStart: TypeAlias = dict[int, list[_PendingSound]]
 
 
-class _Block(NamedTuple):
-    """Words of the text from `first` to `last` that are those heard from `start` to `stop`."""
+class SegmentedPair(NamedTuple):
+    """The segments of a text and of its transcript, and the arcs of the transcript's first path."""
 
-    first: int
-    last: int
-    start: int
-    stop: int
+    text: Sequence[Segment]
+    transcript: Sequence[Segment]
+    transcript_arcs: Sequence[Arc]
+
+
+class _WordBlock(NamedTuple):
+    """A range of the text's words, and the range of the transcript's words that goes with it."""
+
+    text_start: int
+    text_stop: int
+    transcript_start: int
+    transcript_stop: int
+
+    @property
+    def text_range(self) -> range:
+        return range(self.text_start, self.text_stop)
+
+    @property
+    def transcript_range(self) -> range:
+        return range(self.transcript_start, self.transcript_stop)
+
+    @property
+    def end(self) -> "_WordBlock":
+        """The empty block at the end of this one."""
+        return self._replace(text_start=self.text_stop, transcript_start=self.transcript_stop)
+
+
+def accept_same_sounds(edits: list[Edit], text: str, lang: str, pair: SegmentedPair) -> list[Edit]:
+    """Return the edits, with matches in place of the errors that sound the same as the text."""
+    error_indexes = [index for index, edit in enumerate(edits) if edit.operation != "match"]
+    if not error_indexes or not pair.transcript_arcs:
+        return edits
+    return _SoundAligner(edits, error_indexes, text, lang, pair).realigned()
+
+
+def errors_between(arcs: Sequence[Arc], start: int, stop: int) -> list[Edit]:
+    """Return the errors that turn these arcs into the transcript's words from `start` to `stop`."""
+    n_pairs = min(len(arcs), stop - start)
+    substituted = enumerate(arcs[:n_pairs], start)
+    return [
+        *(Edit("substitution", (arc,), column, column + 1) for column, arc in substituted),
+        *(Edit("deletion", (arc,), stop, stop) for arc in arcs[n_pairs:]),
+        *(Edit("insertion", (), column, column + 1) for column in range(start + n_pairs, stop)),
+    ]
+
+
+class _SoundAligner:
+    """Aligns the windows of one alignment again, by sound."""
+
+    def __init__(
+        self, edits: list[Edit], error_indexes: list[int], text: str, lang: str, pair: SegmentedPair
+    ) -> None:
+        self._edits = edits
+        self._error_indexes = error_indexes
+        self._text = text
+        self._lang = lang
+        self._pair = pair
+        self._accent = _accent(lang)
+        self._arcs = [arc for edit in edits for arc in edit.arcs]
+        # For each edit, this holds the index of its first word of the text.
+        self._text_starts = [0, *accumulate([len(edit.arcs) for edit in edits])]
+        self._text_words = [arc[WORD] for arc in self._arcs]
+        self._transcript_words = [arc[WORD] for arc in pair.transcript_arcs]
+        text_sequence = WordSequence(
+            self._text_words,
+            is_transcript=False,
+            error_places=[self._text_starts[index] for index in error_indexes],
+            touches_previous=partial(_touches_previous, pair.text, self._arcs),
+        )
+        transcript_sequence = WordSequence(
+            self._transcript_words,
+            is_transcript=True,
+            error_places=[edits[index].start for index in error_indexes],
+            touches_previous=partial(_touches_previous, pair.transcript, pair.transcript_arcs),
+        )
+        self._text_sounds = self._accent.sounds_of(text_sequence)
+        self._transcript_sounds = self._accent.sounds_of(transcript_sequence)
+
+    def realigned(self) -> list[Edit]:
+        """Return all the edits, after aligning each window again."""
+        edits, n_copied = [], 0
+        for start, stop in self._windows():
+            edits += self._edits[n_copied:start]
+            edits += self._realign_window(self._edits[start:stop], self._text_starts[start])
+            n_copied = stop
+        return edits + self._edits[n_copied:]
+
+    def _windows(self) -> Iterator[tuple[int, int]]:
+        """Yield the start and stop of each run of errors, widened so that it cuts no sound unit."""
+        edits, stop = self._edits, 0
+
+        def is_inside_unit(index: int) -> bool:
+            return (
+                self._text_starts[index] in self._text_sounds.inner_places
+                or edits[index].start in self._transcript_sounds.inner_places
+            )
+
+        for index in self._error_indexes:
+            if index < stop:
+                continue
+            start = index
+            while start > max(stop, index - _MAX_WINDOW_EDITS) and is_inside_unit(start):
+                start -= 1
+            stop, limit = index + 1, min(index + _MAX_WINDOW_EDITS, len(edits))
+            while stop < limit and (edits[stop].operation != "match" or is_inside_unit(stop)):
+                stop += 1
+            yield start, stop
+
+    def _realign_window(self, edits: list[Edit], text_start: int) -> list[Edit]:
+        """Return new edits for one window if they have fewer errors, and otherwise its own."""
+        text_stop, matched = text_start, set()
+        for edit in edits:
+            if edit.operation == "match":
+                matched.add(
+                    _WordBlock(text_stop, text_stop + len(edit.arcs), edit.start, edit.stop)
+                )
+            text_stop += len(edit.arcs)
+        window = _WordBlock(text_start, text_stop, edits[0].start, edits[-1].stop)
+        if not window.text_range or not window.transcript_range:
+            return edits
+        proposed = {
+            *self._homophone_blocks(window),
+            *self._name_blocks(window),
+            *self._transliteration_blocks(window),
+            *self._given_sound_blocks(window),
+            *self._heteronym_blocks(window),
+        }
+        accepted = {
+            block
+            for block in proposed - matched
+            if _is_near_diagonal(block, window) and self._keeps_values(block)
+        }
+        if not accepted:
+            return edits
+        n_errors, chain = _best_chain(sorted(accepted | matched), window)
+        return self._edits_of(chain, window) if n_errors < len(edits) - len(matched) else edits
+
+    def _homophone_blocks(self, window: _WordBlock) -> Iterator[_WordBlock]:
+        """Yield the blocks whose units join to the same sound on both sides."""
+        text = _by_start(self._text_sounds.units(window.text_start, window.text_stop))
+        transcript = _by_start(
+            self._transcript_sounds.units(window.transcript_start, window.transcript_stop)
+        )
+        by_first_letter = defaultdict(list)
+        for start, sounds in transcript.items():
+            for stop, sound in sounds:
+                by_first_letter[sound[:1]].append((start, (stop, sound)))
+        for text_start, sounds in text.items():
+            for stop, sound in sounds:
+                for transcript_start, other in by_first_letter.get(sound[:1], ()):
+                    stops = _common_stops(text, transcript, (stop, sound), other, _MAX_JOINED_UNITS)
+                    for text_stop, transcript_stop in stops:
+                        yield _WordBlock(text_start, text_stop, transcript_start, transcript_stop)
+
+    def _given_sound_blocks(self, window: _WordBlock) -> Iterator[_WordBlock]:
+        """Yield the blocks where the transcript has the sound that markup or the lexicon gives."""
+        for index in window.text_range:
+            position = self._arcs[index][POSITION]
+            if index and self._arcs[index - 1][POSITION] == position:
+                continue
+            segment = self._pair.text[position]
+            is_only_phonemes = segment.kind == "pronunciation"
+            sounds = [sound for sound in segment.sounds if sound.is_known or is_only_phonemes]
+            if not sounds:
+                continue
+            from voxgauge.text.sounds.given import MAX_WORDS_FOR_SOUND, can_sound_like
+
+            text_stop = index + 1
+            while text_stop < len(self._arcs) and self._arcs[text_stop][POSITION] == position:
+                text_stop += 1
+            if text_stop > window.text_stop or (text_stop > index + 1 and is_only_phonemes):
+                continue  # The errors are only a part of a longer reading.
+            for start, stop in _transcript_stretches(window, MAX_WORDS_FOR_SOUND):
+                block = _WordBlock(index, text_stop, start, stop)
+                if not _is_near_diagonal(block, window):
+                    continue
+                words = tuple(self._transcript_words[start:stop])
+                if any(can_sound_like(sound, words) for sound in sounds):
+                    yield block
+
+    def _heteronym_blocks(self, window: _WordBlock) -> Iterator[_WordBlock]:
+        """Yield the blocks where a word sounds as a heteronym should here, as "led" for "lead"."""
+        for index in window.text_range:
+            word, position = self._text_words[index], self._arcs[index][POSITION]
+            if not is_heteronym(word, self._lang) or position not in self._heteronyms:
+                continue
+            for start in window.transcript_range:
+                transcribed = self._transcript_words[start]
+                if sounds_like_heteronym(transcribed, word, self._heteronyms[position]):
+                    yield _WordBlock(index, index + 1, start, start + 1)
+
+    @cached_property
+    def _heteronyms(self) -> dict[int, HeteronymReading | None]:
+        return heteronym_readings(self._text, self._pair.text, self._lang)
+
+    def _name_blocks(self, window: _WordBlock) -> Iterator[_WordBlock]:
+        """Yield the blocks where one or two words of the transcript spell a name by ear."""
+        if "names" not in self._accent.data:
+            return
+        for index in window.text_range:
+            name = self._text_words[index]
+            written = self._pair.text[self._arcs[index][POSITION]].written
+            if written.lower() != name or not self._is_name(index, written):
+                continue
+            for start, stop in _transcript_stretches(window, max_words=2):
+                if self._accent.is_same_name(name, "".join(self._transcript_words[start:stop])):
+                    yield _WordBlock(index, index + 1, start, stop)
+
+    def _is_name(self, index: int, written: str) -> bool:
+        """Tell whether a word of the text is a name, or a foreign word, which is treated as one.
+
+        A capital marks a name inside a sentence, or at its start if the next word has one too.
+        """
+        if written.isupper():
+            return False
+        if self._accent.is_foreign(self._text_words[index]):
+            return True
+        following = self._arcs[index + 1 : index + 2]
+        words = [written, *(self._pair.text[arc[POSITION]].written for arc in following)]
+        return written[0].isupper() and not self._capitalised_words.isdisjoint(words)
+
+    @cached_property
+    def _capitalised_words(self) -> set[str]:
+        """The words that have a capital inside a sentence. A text in title case has none."""
+        return set() if self._text.istitle() else set(_CAPITAL_INSIDE_SENTENCE.findall(self._text))
+
+    def _transliteration_blocks(self, window: _WordBlock) -> Iterator[_WordBlock]:
+        """Yield the blocks with a word in Latin letters on one side, and respelled on the other."""
+        transliterator = _transliterator(self._lang)
+        if transliterator is None:
+            return
+        text = self._text_words[window.text_start : window.text_stop]
+        transcript = self._transcript_words[window.transcript_start : window.transcript_stop]
+        ranges = list(transliterator.matching_ranges(text, transcript))
+        for foreign, native in transliterator.matching_ranges(transcript, text):
+            ranges.append((native, foreign))
+        for in_text, in_transcript in ranges:
+            yield _WordBlock(
+                window.text_start + in_text.start,
+                window.text_start + in_text.stop,
+                window.transcript_start + in_transcript.start,
+                window.transcript_start + in_transcript.stop,
+            )
+
+    def _keeps_values(self, block: _WordBlock) -> bool:
+        """Tell whether spans on both sides are written alike. "20 5" must not match "25"."""
+        pair = self._pair
+        text_arcs = self._arcs[block.text_start : block.text_stop]
+        transcript_arcs = pair.transcript_arcs[block.transcript_start : block.transcript_stop]
+        in_text = _written_spans(pair.text, text_arcs)
+        in_transcript = _written_spans(pair.transcript, transcript_arcs)
+        return not in_text or not in_transcript or in_text == in_transcript
+
+    def _edits_of(self, chain: list[_WordBlock], window: _WordBlock) -> list[Edit]:
+        """Return a match for each block of a chain, and errors for the words between them."""
+        edits = []
+        index, column = window.text_start, window.transcript_start
+        for block in (*chain, window.end):
+            skipped = self._arcs[index : block.text_start]
+            edits += errors_between(skipped, column, block.transcript_start)
+            if arcs := tuple(self._arcs[block.text_start : block.text_stop]):
+                edits.append(Edit("match", arcs, block.transcript_start, block.transcript_stop))
+            index, column = block.text_stop, block.transcript_stop
+        return edits
 
 
 @cache
 def _accent(lang: str) -> Accent:
     code, _, region = lang.partition("-")
-    if code not in _CLASSES:
-        return Accent(code, region)
-    module = importlib.import_module(f"voxgauge.text.sounds.{_CLASSES[code].lower()}")
-    accent: Accent = getattr(module, _CLASSES[code])(code, region)
+    accent_class = resolve_name(_ACCENT_CLASSES[code]) if code in _ACCENT_CLASSES else Accent
+    accent: Accent = accent_class(code, region)
     return accent
 
 
 @cache
-def _script(lang: str) -> Script | None:
+def _transliterator(lang: str) -> Transliterator | None:
     code = lang.partition("-")[0]
-    return Script(code) if "script" in sound_data(code) else None
+    return Transliterator(code) if "script" in sound_data(code) else None
 
 
-def forgive(edits: list[Edit], text: str, lang: str, sides: Sides) -> list[Edit]:
-    """The edits, with a match in place of the errors of each stretch that sounds as it should."""
-    errors = [at for at, edit in enumerate(edits) if edit.operation != "match"]
-    if not errors or not sides.heard_arcs:
-        return edits
-    return _Listener(edits, errors, text, lang, sides).forgiven()
+def _touches_previous(segments: Sequence[Segment], arcs: Sequence[Arc], index: int) -> bool:
+    """Tell whether a word is written directly after the one before, with nothing between them."""
+    previous, own = arcs[index - 1][POSITION], arcs[index][POSITION]
+    return previous == own or segments[previous].end == segments[own].start
 
 
-class _Listener:
-    def __init__(
-        self, edits: list[Edit], errors: list[int], text: str, lang: str, sides: Sides
-    ) -> None:
-        self._given, self._errors, self._text, self._sides = edits, errors, text, sides
-        self._lang = lang
-        self._accent, self._script = _accent(lang), _script(lang)
-        self._arcs = [arc for edit in edits for arc in edit.arcs]
-        self._firsts = [0, *accumulate([len(edit.arcs) for edit in edits])]
-        self._expected = [arc[WORD] for arc in self._arcs]
-        self._heard = [arc[WORD] for arc in sides.heard_arcs]
-        places = [self._firsts[at] for at in errors]
-        touches = partial(_touches, sides.written, self._arcs)
-        self._ours = self._accent.speech(Side(self._expected, False, places, touches))
-        places = [edits[at].start for at in errors]
-        touches = partial(_touches, sides.heard, sides.heard_arcs)
-        self._theirs = self._accent.speech(Side(self._heard, True, places, touches))
+def _written_spans(segments: Sequence[Segment], arcs: Sequence[Arc]) -> set[str]:
+    """Return the written form of each span that these arcs read, unless it is in letters."""
+    return {segments[arc[POSITION]].written for arc in arcs if arc[GRADE] != SPELLED}
 
-    def forgiven(self) -> list[Edit]:
-        edits, done = [], 0
-        for start, stop in self._windows():
-            edits += self._given[done:start]
-            edits += self._realigned(self._given[start:stop], self._firsts[start])
-            done = stop
-        return edits + self._given[done:]
 
-    def _windows(self) -> Iterator[tuple[int, int]]:
-        """Runs of errors, widened to whole units."""
-        edits, stop = self._given, 0
-
-        def is_inside(at: int) -> bool:
-            return self._firsts[at] in self._ours.inside or edits[at].start in self._theirs.inside
-
-        for at in self._errors:
-            if at < stop:
-                continue
-            start = at
-            while start > max(stop, at - _MOST_EDITS) and is_inside(start):
-                start -= 1
-            stop, limit = at + 1, min(at + _MOST_EDITS, len(edits))
-            while stop < limit and (edits[stop].operation != "match" or is_inside(stop)):
-                stop += 1
+def _transcript_stretches(window: _WordBlock, max_words: int) -> Iterator[tuple[int, int]]:
+    """Yield the start and stop of every run of up to `max_words` transcript words in a window."""
+    for start in window.transcript_range:
+        for stop in range(start + 1, min(start + max_words, window.transcript_stop) + 1):
             yield start, stop
 
-    def _realigned(self, edits: list[Edit], first: int) -> list[Edit]:
-        last, matched = first, []
-        for edit in edits:
-            if edit.operation == "match":
-                matched.append(_Block(last, last + len(edit.arcs), edit.start, edit.stop))
-            last += len(edit.arcs)
-        whole = _Block(first, last, edits[0].start, edits[-1].stop)
-        if first == last or whole.start == whole.stop:
-            return edits
-        alike = {*self._same_sounds(whole), *self._same_names(whole), *self._same_foreign(whole)}
-        alike.update(self._given_sounds(whole), self._same_heteronyms(whole))
-        alike = {
-            one for one in alike - set(matched) if _is_near(one, whole) and self._keeps_values(one)
-        }
-        if not alike:
-            return edits
-        errors, chain = _best_chain(sorted(alike.union(matched)), whole)
-        return self._edits(chain, whole) if errors < len(edits) - len(matched) else edits
 
-    def _same_sounds(self, whole: _Block) -> Iterator[_Block]:
-        ours = _by_start(self._ours.units(whole.first, whole.last))
-        theirs = _by_start(self._theirs.units(whole.start, whole.stop))
-        openers = defaultdict(list)
-        for start, options in theirs.items():
-            for stop, sound in options:
-                openers[sound[:1]].append((start, stop, sound))
-        for first, options in ours.items():
-            for last, sound in options:
-                for start, stop, other in openers.get(sound[:1], ()):
-                    for ends in _meetings(ours, theirs, (last, sound), (stop, other), _MOST_UNITS):
-                        yield _Block(first, ends[0], start, ends[1])
-
-    def _given_sounds(self, whole: _Block) -> Iterator[_Block]:
-        """Yield the words heard that have the sound which markup or the lexicon gives."""
-        for at in range(whole.first, whole.last):
-            position = self._arcs[at][POSITION]
-            if at and self._arcs[at - 1][POSITION] == position:
-                continue
-            part = self._sides.written[position]
-            sounds = [one for one in part.sounds if one.is_known or part.kind == "pronunciation"]
-            if not sounds:
-                continue
-            from voxgauge.text.sounds.given import MOST_WORDS, can_sound_like
-
-            last = at + 1
-            while last < len(self._arcs) and self._arcs[last][POSITION] == position:
-                last += 1
-            if last > whole.last or (last > at + 1 and part.kind == "pronunciation"):
-                continue  # the errors are only part of a longer reading
-            for start in range(whole.start, whole.stop):
-                for stop in range(start + 1, min(start + MOST_WORDS, whole.stop) + 1):
-                    block = _Block(at, last, start, stop)
-                    words = tuple(self._heard[start:stop])
-                    if _is_near(block, whole) and any(can_sound_like(s, words) for s in sounds):
-                        yield block
-
-    def _same_heteronyms(self, whole: _Block) -> Iterator[_Block]:
-        """Yield the words heard that sound as a heteronym should here: "led" for the metal."""
-        for at in range(whole.first, whole.last):
-            word, position = self._expected[at], self._arcs[at][POSITION]
-            if not is_heteronym(word, self._lang) or position not in self._heteronyms:
-                continue
-            for start in range(whole.start, whole.stop):
-                if sounds_like_heteronym(self._heard[start], word, self._heteronyms[position]):
-                    yield _Block(at, at + 1, start, start + 1)
-
-    @cached_property
-    def _heteronyms(self) -> dict[int, HeteronymReading | None]:
-        return heteronym_readings(self._text, self._sides.written, self._lang)
-
-    def _same_names(self, whole: _Block) -> Iterator[_Block]:
-        for at in range(whole.first, whole.last) if "names" in self._accent.data else ():
-            name = self._expected[at]
-            written = self._sides.written[self._arcs[at][POSITION]].written
-            if written.lower() == name and self._is_name(at, written):
-                for start in range(whole.start, whole.stop):
-                    for stop in range(start + 1, min(start + 2, whole.stop) + 1):
-                        if self._accent.is_same_name(name, "".join(self._heard[start:stop])):
-                            yield _Block(at, at + 1, start, stop)
-
-    def _is_name(self, at: int, written: str) -> bool:
-        """A capital marks one inside a sentence, and at its start if the next word has one too.
-        A foreign word is spelled by ear as a name is."""
-        if written.isupper():
-            return False
-        if self._accent.is_foreign(self._expected[at]):
-            return True
-        following = self._arcs[at + 1 : at + 2]
-        together = [written, *(self._sides.written[arc[POSITION]].written for arc in following)]
-        return written[0].isupper() and not self._capitalised.isdisjoint(together)
-
-    @cached_property
-    def _capitalised(self) -> set[str]:
-        return set() if self._text.istitle() else set(_INSIDE_SENTENCE.findall(self._text))
-
-    def _same_foreign(self, whole: _Block) -> Iterator[_Block]:
-        if script := self._script:
-            ours = self._expected[whole.first : whole.last]
-            theirs = self._heard[whole.start : whole.stop]
-            for at, size, other, other_size in _foreign_matches(script, ours, theirs):
-                first, start = whole.first + at, whole.start + other
-                yield _Block(first, first + size, start, start + other_size)
-            for at, size, other, other_size in _foreign_matches(script, theirs, ours):
-                first, start = whole.first + other, whole.start + at
-                yield _Block(first, first + other_size, start, start + size)
-
-    def _keeps_values(self, block: _Block) -> bool:
-        """Digits on both sides must be the same digits: "20 5" sounds like "25"."""
-        arcs = (
-            self._arcs[block.first : block.last],
-            self._sides.heard_arcs[block.start : block.stop],
-        )
-        ours, theirs = (
-            [segments[arc[POSITION]].written for arc in side if arc[GRADE] != SPELLED]
-            for segments, side in zip(self._sides[:2], arcs, strict=True)
-        )
-        return not (ours and theirs) or set(ours) == set(theirs)
-
-    def _edits(self, chain: list[_Block], whole: _Block) -> list[Edit]:
-        edits = []
-        at, column = whole.first, whole.start
-        for block in (*chain, _Block(whole.last, whole.last, whole.stop, whole.stop)):
-            edits += errors_between(self._arcs[at : block.first], column, block.start)
-            arcs = tuple(self._arcs[block.first : block.last])
-            edits += [Edit("match", arcs, block.start, block.stop)] if arcs else []
-            at, column = block.last, block.stop
-        return edits
-
-
-def _touches(segments: Sequence[Segment], arcs: Sequence[Arc], at: int) -> bool:
-    before, own = arcs[at - 1][POSITION], arcs[at][POSITION]
-    return before == own or segments[before].end == segments[own].start
-
-
-def errors_between(arcs: Sequence[Arc], start: int, stop: int) -> list[Edit]:
-    """The edits that turn these words into the unrelated ones heard from `start` to `stop`."""
-    paired = min(len(arcs), stop - start)
-    return [
-        *(Edit("substitution", (arcs[at],), start + at, start + at + 1) for at in range(paired)),
-        *(Edit("deletion", (arc,), stop, stop) for arc in arcs[paired:]),
-        *(Edit("insertion", (), at, at + 1) for at in range(start + paired, stop)),
-    ]
-
-
-_Sound = tuple[int, str]  # where a unit stops, and what is left to match of its sound
-
-
-def _by_start(units: Iterator[Unit]) -> dict[int, list[_Sound]]:
-    table: dict[int, list[_Sound]] = {}
+def _by_start(units: Iterator[SoundUnit]) -> _SoundsByStart:
+    """Group the units' sounds by the index of the word where they start."""
+    table: _SoundsByStart = {}
     for start, stop, sounds in units:
         table.setdefault(start, []).extend((stop, sound) for sound in sounds if sound)
     return table
 
 
-def _meetings(
-    ours: dict[int, list[_Sound]],
-    theirs: dict[int, list[_Sound]],
-    left: _Sound,
-    right: _Sound,
-    budget: int,
+def _common_stops(
+    text: _SoundsByStart,
+    transcript: _SoundsByStart,
+    in_text: _PendingSound,
+    in_transcript: _PendingSound,
+    units_left: int,
 ) -> Iterator[tuple[int, int]]:
-    """Where both sides first end a unit together, having made the same sounds."""
-    if left[1] == right[1]:
-        yield left[0], right[0]
-    elif budget and left[1].startswith(right[1]):
-        rest = (left[0], left[1][len(right[1]) :])
-        for following in theirs.get(right[0], ()):
-            yield from _meetings(ours, theirs, rest, following, budget - 1)
-    elif budget and right[1].startswith(left[1]):
-        rest = (right[0], right[1][len(left[1]) :])
-        for following in ours.get(left[0], ()):
-            yield from _meetings(ours, theirs, following, rest, budget - 1)
+    """Yield the indexes where both sides first end a unit together, after the same sounds.
+
+    While one side's sound is a prefix of the other's, that side goes on with its next unit.
+    """
+    text_stop, text_sound = in_text
+    transcript_stop, transcript_sound = in_transcript
+    if text_sound == transcript_sound:
+        yield text_stop, transcript_stop
+    elif units_left and text_sound.startswith(transcript_sound):
+        rest = (text_stop, text_sound.removeprefix(transcript_sound))
+        for following in transcript.get(transcript_stop, ()):
+            yield from _common_stops(text, transcript, rest, following, units_left - 1)
+    elif units_left and transcript_sound.startswith(text_sound):
+        rest = (transcript_stop, transcript_sound.removeprefix(text_sound))
+        for following in text.get(text_stop, ()):
+            yield from _common_stops(text, transcript, following, rest, units_left - 1)
 
 
-def _foreign_matches(
-    script: Script, foreign: list[str], native: list[str]
-) -> Iterator[tuple[int, int, int, int]]:
-    for at, word in enumerate(foreign):
-        for other in range(len(native)) if script.is_foreign(word) else ():
-            for size, other_size in script.matches(foreign[at:], native[other:]):
-                yield at, size, other, other_size
+def _is_near_diagonal(block: _WordBlock, window: _WordBlock) -> bool:
+    """Tell whether a block has about the same place on both sides, counted from either end."""
+    shifts = window.transcript_start - window.text_start, window.transcript_stop - window.text_stop
+    shift = block.transcript_start - block.text_start
+    return min(shifts) - _MAX_DRIFT <= shift <= max(shifts) + _MAX_DRIFT
 
 
-def _is_near(block: _Block, whole: _Block) -> bool:
-    """Whether it lies about where the two sides keep step, counted from either end."""
-    shifts = whole.start - whole.first, whole.stop - whole.last
-    return min(shifts) - _MOST_DRIFT <= block.start - block.first <= max(shifts) + _MOST_DRIFT
+def _best_chain(blocks: list[_WordBlock], window: _WordBlock) -> tuple[int, list[_WordBlock]]:
+    """Choose sorted blocks that do not cross, so that the fewest errors are left between them.
 
-
-def _best_chain(blocks: list[_Block], whole: _Block) -> tuple[int, list[_Block]]:
-    """The blocks, in order on both sides, that leave the fewest errors between them."""
-    chains: list[tuple[int, int, int, list[_Block]]] = [(0, whole.first, whole.start, [])]
-    for block in (*blocks, _Block(whole.last, whole.last, whole.stop, whole.stop)):
-        errors, _, chain = min(
-            (errors + max(block.first - last, block.start - stop), -len(chain), chain)
-            for errors, last, stop, chain in chains
-            if last <= block.first and stop <= block.start
-        )
-        chains.append((errors, block.last, block.stop, [*chain, block]))
-    return errors, chain
+    Return that number of errors and the blocks. In a tie, the chain with more blocks wins.
+    """
+    # For each block so far: the errors of the best chain to its end, where that is, and the chain.
+    chains: list[tuple[int, int, int, list[_WordBlock]]] = [
+        (0, window.text_start, window.transcript_start, [])
+    ]
+    for block in (*blocks, window.end):
+        extensions = []
+        for n_errors, text_stop, transcript_stop, chain in chains:
+            gaps = block.text_start - text_stop, block.transcript_start - transcript_stop
+            if min(gaps) >= 0:
+                extensions.append((n_errors + max(gaps), -len(chain), chain))
+        n_errors, _, chain = min(extensions)
+        chains.append((n_errors, block.text_stop, block.transcript_stop, [*chain, block]))
+    return n_errors, chain

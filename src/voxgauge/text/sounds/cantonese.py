@@ -1,18 +1,26 @@
-"""Cantonese: Jyutping with tones, which ToJyutping picks by the characters around."""
+"""Gives the sounds of Cantonese as Jyutping with tones. ToJyutping chooses them by context."""
 
 from collections.abc import Iterator, Sequence
 
 from ToJyutping import get_jyutping_list
 
-from voxgauge.text.sounds.accent import Accent, Unit
+from voxgauge.text.sounds.accent import Accent, SoundUnit
 
-_CONTEXT = 4  # characters on each side
+_CONTEXT_CHARACTERS = 4  # on each side
 
 
 class Cantonese(Accent):
-    def units(self, words: Sequence[str], heard: bool, start: int, stop: int) -> Iterator[Unit]:
-        first = max(start - _CONTEXT, 0)
-        around = (word if len(word) == 1 else " " for word in words[first : stop + _CONTEXT])
-        syllables = get_jyutping_list("".join(around))
-        for at in range(start, stop):
-            yield Unit(at, at + 1, (f"{syllables[at - first][1] or [words[at]]} ",))
+    """The sounds of Cantonese, in which each character is one syllable."""
+
+    def units(
+        self, words: Sequence[str], is_transcript: bool, start: int, stop: int
+    ) -> Iterator[SoundUnit]:
+        """Yield the syllable of each character. Any other word sounds only like itself."""
+        first = max(start - _CONTEXT_CHARACTERS, 0)
+        # A longer word becomes a space, so that each word takes exactly one character.
+        context = words[first : stop + _CONTEXT_CHARACTERS]
+        syllables = get_jyutping_list("".join(word if len(word) == 1 else " " for word in context))
+        for index in range(start, stop):
+            _, syllable = syllables[index - first]
+            sound = syllable or f"[{words[index]!r}]"
+            yield SoundUnit(index, index + 1, (f"{sound} ",))

@@ -1,4 +1,8 @@
-"""A word in Latin letters against the same word in a language's own script: Schengen and 솅겐."""
+"""Matches a word in Latin letters with the same word in a language's own spelling.
+
+For example, "Schengen" matches the Korean 솅겐. The native words are turned into a rough Latin
+spelling. The foreign word matches if some way of saying its letters gives exactly that spelling.
+"""
 
 import re
 import unicodedata
@@ -8,68 +12,101 @@ from functools import lru_cache
 from voxgauge.text.normalise import without_accents
 from voxgauge.text.sounds.accent import LONGEST_WORD, SoundRules, sound_data
 
-_MOST_WORDS = 3  # in Latin letters and after, that end together with one of the other side's
+_MAX_FOREIGN_WORDS = 3  # in one match
+_AFTER_LATIN_LETTERS = "ɐ"  # the first character after Unicode's main Latin blocks
 _LATIN = re.compile("[a-z]*")
 _SCRIPT_NAME = re.compile(r"^\w+ (LETTER|SYLLABLE) ")
 
 
-class Script:
+class Transliterator:
+    """Compares foreign words with native ones, by the `script` table of a language's sound file."""
+
     def __init__(self, code: str) -> None:
         data = sound_data(code)["script"]
-        self.is_native = lru_cache(maxsize=2**14)(re.compile(data["native"]).fullmatch)
+        self._is_native = lru_cache(maxsize=2**14)(re.compile(data["native"]).fullmatch)
+        # A bound character, such as a small kana, is part of the syllable before it.
         self._is_bound = re.compile(data.get("bound", "(?!)")).fullmatch
-        self._by_name = data.get("by_name", False)
-        self._romanise, self._merge = SoundRules(data["roman"]), SoundRules(data["merge"])
-        self._padding = ("", *data.get("padding", ""))
+        self._uses_unicode_names = data.get("by_name", False)
+        self._roman_rules = SoundRules(data["roman"])
+        self._merge_rules = SoundRules(data["merge"])  # merges sounds that the language confuses
+        self._padding_vowels = ("", *data.get("padding", ""))  # may be added after a consonant
         table = sound_data("names")["letters"]
-        self._groups = re.compile("|".join(f"({pattern})" for pattern in (*table, ".")))
-        self._sounds = [sounds.replace("-", "").split(" ") for sounds in table.values()]
-        self._roman = lru_cache(maxsize=2**14)(self._romanised)
-        self._letters = lru_cache(maxsize=2**12)(self._letters_of)
+        self._letter_groups = re.compile("|".join(f"({pattern})" for pattern in (*table, ".")))
+        self._group_sounds = [sounds.replace("-", "").split(" ") for sounds in table.values()]
+        self._romanised = lru_cache(maxsize=2**14)(self._romanise)
+        self._letter_sounds = lru_cache(maxsize=2**12)(self._find_letter_sounds)
 
-    def is_foreign(self, word: str) -> bool:
-        return word[0] < "ɐ" and len(word) <= LONGEST_WORD and not self.is_native(word)
+    def matching_ranges(
+        self, foreign: Sequence[str], native: Sequence[str]
+    ) -> Iterator[tuple[range, range]]:
+        """Yield each range of `foreign` words with a range of `native` words that says the same."""
+        for start, word in enumerate(foreign):
+            if not self._is_foreign(word):
+                continue
+            for other in range(len(native)):
+                for n_foreign, n_native in self._matching_lengths(foreign[start:], native[other:]):
+                    yield range(start, start + n_foreign), range(other, other + n_native)
 
-    def matches(self, foreign: Sequence[str], native: Sequence[str]) -> Iterator[tuple[int, int]]:
-        """How many words of each side say the same, counted from the start of both."""
-        said, syllable, ends = "", "", {}
+    def _is_foreign(self, word: str) -> bool:
+        is_latin = word[0] < _AFTER_LATIN_LETTERS
+        return is_latin and len(word) <= LONGEST_WORD and not self._is_native(word)
+
+    def _matching_lengths(
+        self, foreign: Sequence[str], native: Sequence[str]
+    ) -> Iterator[tuple[int, int]]:
+        """Yield how many words at the start of each side say the same."""
+        roman, syllable = "", ""
+        n_native_at: dict[int, int] = {}  # the number of native words, by their length in `roman`
         for count, word in enumerate(native, 1):
-            if not self.is_native(word):
+            if not self._is_native(word):
                 break
             syllable += word
-            if not (native[count:] and self._is_bound(native[count])):
-                said, syllable = said + self._roman(syllable), ""
-                ends[len(said)] = count
-        places = {0}
-        for count, word in enumerate(foreign[:_MOST_WORDS] if said else (), 1):
-            for sounds in self._letters(word):
-                places = {
-                    at + len(one) for at in places for one in sounds if said.startswith(one, at)
+            if count == len(native) or not self._is_bound(native[count]):
+                roman += self._romanised(syllable)
+                syllable = ""
+                n_native_at[len(roman)] = count
+        if not roman:
+            return
+        offsets = {0}  # the places in `roman` that the foreign letters so far can reach
+        for count, word in enumerate(foreign[:_MAX_FOREIGN_WORDS], 1):
+            for sounds in self._letter_sounds(word):
+                offsets = {
+                    offset + len(sound)
+                    for offset in offsets
+                    for sound in sounds
+                    if roman.startswith(sound, offset)
                 }
                 # A long sound is written twice.
-                places |= {at + 1 for at in places if at and said[at - 1] == said[at : at + 1]}
-                if not places:
+                offsets |= {
+                    offset + 1
+                    for offset in offsets
+                    if offset and roman.startswith(roman[offset - 1], offset)
+                }
+                if not offsets:
                     return
-            yield from ((count, ends[at]) for at in places if at in ends)
+            yield from ((count, n_native_at[offset]) for offset in offsets if offset in n_native_at)
 
-    def _romanised(self, word: str) -> str:
+    def _romanise(self, word: str) -> str:
+        """Return a native word's rough spelling in Latin letters."""
         pieces = [word]
-        if self._by_name:  # Unicode's names spell out kana and Hangul
+        if self._uses_unicode_names:  # The names of kana and Hangul characters spell them out.
             pieces = [_SCRIPT_NAME.sub("", unicodedata.name(one, "?")).lower() for one in word]
-        roman = "".join(self._romanise.results(piece)[0] for piece in pieces)
-        return self._merge.results(roman)[0]
+        roman = "".join(self._roman_rules.results(piece)[0] for piece in pieces)
+        return self._merge_rules.results(roman)[0]
 
-    def _letters_of(self, word: str) -> list[set[str]]:
-        """For each letter or group of them, the sounds that it may have."""
+    def _find_letter_sounds(self, word: str) -> list[set[str]]:
+        """Return the sounds that each letter of a foreign word, or group of letters, may have."""
         bare = without_accents(word).replace("'", "")
-        ending = _LATIN.sub("", bare, 1)  # Korean writes its own right after a foreign word
+        ending = _LATIN.sub("", bare, 1)  # Korean writes its endings directly after a foreign word.
+        # A doubled consonant is said once. "cc" is said as two sounds only before e, i or y.
         latin = re.sub(r"([^aeiouc])\1", r"\1", bare.removesuffix(ending)).replace("cc", "kc")
-        letters = []
-        for group in self._groups.finditer(re.sub("kc(?![eiy])", "k", latin)):
-            listed = self._sounds[(group.lastindex or 0) - 1 :][:1] or [[group[0]]]
-            sounds = {one for sound in listed[0] for one in self._merge.results(sound)}
-            padded = (
-                one + pad for one in sounds if one[-1:] not in "aeiou@" for pad in self._padding
-            )
-            letters.append({*sounds, *padded})
-        return [*letters, {self._roman(ending)}] if ending else letters
+        latin = re.sub("kc(?![eiy])", "k", latin)
+        choices = []
+        for group in self._letter_groups.finditer(latin):
+            row = (group.lastindex or 0) - 1
+            listed = self._group_sounds[row] if row < len(self._group_sounds) else [group[0]]
+            sounds = {merged for sound in listed for merged in self._merge_rules.results(sound)}
+            consonants = [sound for sound in sounds if sound[-1:] not in "aeiou@"]
+            padded = {sound + vowel for sound in consonants for vowel in self._padding_vowels}
+            choices.append(sounds | padded)
+        return [*choices, {self._romanised(ending)}] if ending else choices

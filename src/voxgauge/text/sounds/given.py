@@ -1,4 +1,4 @@
-"""Telling whether words of a transcript can have the sound that a text gives as phonemes."""
+"""Tells whether words of a transcript can have the sound that a text gives as phonemes."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -8,11 +8,11 @@ from itertools import product
 from voxgauge.text.lattice import GivenSound
 from voxgauge.text.normalise import without_accents
 from voxgauge.text.sounds.accent import LONGEST_WORD
-from voxgauge.text.sounds.dictionary import entry
+from voxgauge.text.sounds.dictionary import look_up
 from voxgauge.text.sounds.mandarin import can_be_read_as
 from voxgauge.text.sounds.phonemes import is_vowel, phoneme_table
 
-MOST_WORDS = 3  # a recogniser may write an unknown word as this many
+MAX_WORDS_FOR_SOUND = 3  # A recogniser may write an unknown word as this many words.
 _DOUBLED_CONSONANT = re.compile(r"([^aeiou])\1")
 _SOFT_C = re.compile("c(?=[eiy])")
 _WEAK_VOWELS = ("AH", "IH", "UH")
@@ -33,26 +33,26 @@ def can_sound_like(sound: GivenSound, words: tuple[str, ...]) -> bool:
     words = tuple(map(without_accents, words))
     if len(words) > 1 and any(len(word) == 1 for word in words):  # the phonemes were spelled out
         return False
-    entries = [entry("en", word).removeprefix(".") for word in words]
+    entries = [look_up("en", word).removeprefix(".") for word in words]
     for variants in product(*(one.split("/") for one in entries)):
         phonemes = "".join(variants).replace("'", "").replace("R", "Vr")
         if all(variants) and _is_made_of(phonemes, _dictionary_choices(sound)):
             return True
     # Phonemes are given where a word is said in an unusual way, as in "Houston Street", and a
     # recogniser still writes the usual spelling. But "bit" is never a way to write "bite".
-    if all(entries) and _syllables(sound) < 2:
+    if all(entries) and _count_syllables(sound) < 2:
         return False
     spelling = _SOFT_C.sub("s", "".join(words)).replace("'", "").replace("x", "ks")
     return _is_made_of(_DOUBLED_CONSONANT.sub(r"\1", spelling), _spelling_choices(sound))
 
 
-def _syllables(sound: GivenSound) -> int:
+def _count_syllables(sound: GivenSound) -> int:
     return sum(map(is_vowel, sound.arpabet))
 
 
 def _is_weak(phoneme: str, sound: GivenSound) -> bool:
     """Tell whether a phoneme is one of the unstressed vowels that speakers do not keep apart."""
-    return phoneme[:2] in _WEAK_VOWELS and not phoneme.endswith("1") and _syllables(sound) > 1
+    return phoneme[:2] in _WEAK_VOWELS and not phoneme.endswith("1") and _count_syllables(sound) > 1
 
 
 def _dictionary_choices(sound: GivenSound) -> list[list[str]]:
@@ -103,5 +103,10 @@ def _is_made_of(word: str, choices: Sequence[Collection[str]]) -> bool:
         return False
     places = {0}
     for letters in choices:
-        places = {at + len(one) for at in places for one in letters if word.startswith(one, at)}
+        places = {
+            place + len(choice)
+            for place in places
+            for choice in letters
+            if word.startswith(choice, place)
+        }
     return len(word) in places

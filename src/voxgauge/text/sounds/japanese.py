@@ -1,4 +1,7 @@
-"""Japanese: the reading that Sudachi gives each word in its sentence."""
+"""Gives the sounds of Japanese, from the reading that Sudachi gives each word in its sentence.
+
+The aligner treats each character as a word, so a morpheme usually covers several of its words.
+"""
 
 import threading
 import unicodedata
@@ -10,8 +13,14 @@ import regex
 from rapidfuzz.distance import Levenshtein
 from sudachipy import Dictionary, Morpheme, SplitMode
 
-from voxgauge.text.sounds.accent import LONGEST_WORD, Accent, Side, Speech, Unit
-from voxgauge.text.sounds.dictionary import entry
+from voxgauge.text.sounds.accent import (
+    LONGEST_WORD,
+    Accent,
+    SequenceSounds,
+    SoundUnit,
+    WordSequence,
+)
+from voxgauge.text.sounds.dictionary import look_up
 
 _WORDS_AT_ONCE = 300  # Sudachi refuses more than 48 kB
 _CONTEXT = 7  # characters on each side of an error
@@ -24,65 +33,92 @@ _GLIDE = regex.compile("(?<=イ)ヤ")  # ダイヤ and ダイア
 _LOANWORD = regex.compile(r"[ァ-ヺー]{4,}")
 _TO_KATAKANA = {code: code + ord("ア") - ord("あ") for code in range(ord("ぁ"), ord("ゖ") + 1)}
 
-_Morphemes = dict[int, tuple[int, Morpheme]]  # by the word where one starts, with its stop
+# This maps the index where a morpheme starts to the index where it stops, and the morpheme.
+_Morphemes = dict[int, tuple[int, Morpheme]]
 
 
 class Japanese(Accent):
+    """The sounds of Japanese, in katakana."""
+
     def __init__(self, code: str, region: str) -> None:
         super().__init__(code, region)
         self._dictionary = Dictionary(dict="small")
         self._tokenizer = self._dictionary.tokenizer(SplitMode.A, _FIELDS)
         self._lock = threading.Lock()  # a tokenizer refuses a second thread
-        self._counted = [(one, regex.compile(on).match) for one, on in self.data["counted"].items()]
-        self._listed = lru_cache(maxsize=2**14)(self._look_up)
+        # The counter after 四 or 九 decides how it is read.
+        self._before_counters = {
+            reading: regex.compile(pattern) for reading, pattern in self.data["counted"].items()
+        }
+        self._listed_readings = lru_cache(maxsize=2**14)(self._find_listed_readings)
 
-    def speech(self, side: Side) -> Speech:
+    def sounds_of(self, sequence: WordSequence) -> SequenceSounds:
+        """Find the morphemes near the errors, and prepare to give their sounds."""
         morphemes: _Morphemes = {}
-        inside: set[int] = set()
-        for first, last in _stretches(side.words, side.errors):
-            some = [word[:LONGEST_WORD] for word in side.words[first:last]]
-            places = dict(zip(accumulate(map(len, some), initial=0), count(first)))
+        inner_places: set[int] = set()
+        for first, last in _stretches_around(sequence.words, sequence.error_places):
+            words = [word[:LONGEST_WORD] for word in sequence.words[first:last]]
+            index_at_offset = dict(zip(accumulate(map(len, words), initial=0), count(first)))
             with self._lock:
-                found = self._tokenizer.tokenize("".join(some))
+                tokenised = self._tokenizer.tokenize("".join(words))
             stop: int | None = first
-            for morpheme in found:
-                start, stop = stop, places.get(morpheme.end())
+            for morpheme in tokenised:
+                # A morpheme is skipped if it starts or stops inside one of our words.
+                start, stop = stop, index_at_offset.get(morpheme.end())
                 if start is not None and stop is not None and start < stop:
                     morphemes[start] = stop, morpheme
-                    inside.update(range(start + 1, stop))
-        return Speech(partial(self._morpheme_units, side, morphemes), inside)
+                    inner_places.update(range(start + 1, stop))
+        return SequenceSounds(partial(self._morpheme_units, sequence, morphemes), inner_places)
 
     def _morpheme_units(
-        self, side: Side, morphemes: _Morphemes, start: int, stop: int
-    ) -> Iterator[Unit]:
-        words = side.words
-        for at in range(start, stop):
-            end, morpheme = morphemes.get(at, (stop + 1, None))
+        self, sequence: WordSequence, morphemes: _Morphemes, start: int, stop: int
+    ) -> Iterator[SoundUnit]:
+        """Yield the sounds of each morpheme from `start` to `stop`, and of single characters."""
+        words = sequence.words
+        for index in range(start, stop):
+            word = words[index]
+            end, morpheme = morphemes.get(index, (stop + 1, None))
             if morpheme and end <= stop:
-                readings = self._readings(morpheme)
-                for sound, fits in self._counted if words[end - 1] in "四九" else ():
-                    if fits("".join(words[end - 1 : end + 2])):
-                        readings = [_FOUR_OR_NINE.sub(sound, one) for one in readings]
-                if side.heard:  # a recogniser picks kanji for their sound
-                    follows = at > 0 and side.touches(at) and not _HIRAGANA.match(words[at - 1])
-                    readings += self._listed(morpheme.surface(), follows)
-                yield Unit(at, end, self._sounds(readings))
-            # Kana say themselves, wherever the words were cut.
-            if end != at + 1 and not _KANJI.match(words[at]):
-                yield Unit(at, at + 1, (words[at].translate(_TO_KATAKANA),))
-            if at + 1 < stop and words[at] == words[at + 1]:  # the dictionary has 人々, not 人人
-                yield Unit(at, at + 2, self._sounds(self._listed(f"{words[at]}々", False)))
-            if side.heard and _is_strung(side, at, morphemes):
-                yield Unit(at, at + 1, self._sounds(entry("ja", words[at]).split()))
+                readings = self._readings_in_context(sequence, index, end, morpheme)
+                yield SoundUnit(index, end, self._sounds(readings))
+            # A kana has its own sound, however Sudachi cut the words.
+            if end != index + 1 and not _KANJI.match(word):
+                yield SoundUnit(index, index + 1, (word.translate(_TO_KATAKANA),))
+            if index + 1 < stop and word == words[index + 1]:  # The dictionary has 人々, not 人人.
+                readings = self._listed_readings(f"{word}々", False)
+                yield SoundUnit(index, index + 2, self._sounds(readings))
+            if sequence.is_transcript and _is_in_invented_compound(sequence, index, morphemes):
+                yield SoundUnit(index, index + 1, self._sounds(look_up("ja", word).split()))
+
+    def _readings_in_context(
+        self, sequence: WordSequence, start: int, stop: int, morpheme: Morpheme
+    ) -> list[str]:
+        """Return the readings, in kana, of the morpheme that covers these words."""
+        words = sequence.words
+        readings = self._readings(morpheme)
+        if words[stop - 1] in "四九":
+            for required, pattern in self._before_counters.items():
+                if pattern.match("".join(words[stop - 1 : stop + 2])):
+                    readings = [_FOUR_OR_NINE.sub(required, reading) for reading in readings]
+        if sequence.is_transcript:
+            # A recogniser picks kanji for their sound, so any of their readings may be meant.
+            in_compound = (
+                start > 0
+                and sequence.touches_previous(start)
+                and not _HIRAGANA.match(words[start - 1])
+            )
+            readings += self._listed_readings(morpheme.surface(), in_compound)
+        return readings
 
     def _readings(self, morpheme: Morpheme) -> list[str]:
+        """Return Sudachi's reading of a morpheme in kana, and any accepted variants of it."""
         written = morpheme.surface()
         if _KANJI.search(written):
             reading = morpheme.reading_form()
-            for plain, changed in self.data["in_numbers"].items() if _NUMBER.match(written) else ():
-                reading = reading.replace(plain, changed)
+            if _NUMBER.match(written):
+                for plain, changed in self.data["in_numbers"].items():
+                    reading = reading.replace(plain, changed)
             return [reading, *self.data["also"].get(written, "").split()]
-        if written in self.data["particles"] and morpheme.part_of_speech()[0] == "助詞":
+        if written in self.data["particles"] and morpheme.part_of_speech()[0] == "助詞":  # particle
             return [self.data["particles"][written]]
         # Loanwords have accepted variants of one letter: コンピュータ(ー), ギリシア and ギリシャ.
         usual = morpheme.normalized_form()
@@ -91,52 +127,61 @@ class Japanese(Accent):
         return [written, glided, usual] if is_variant else [written, glided]
 
     def _sounds(self, readings: list[str]) -> tuple[str, ...]:
+        """Return each reading in katakana, and also as the sound rules rewrite it."""
         spelled = [kana.translate(_TO_KATAKANA) for kana in readings]
         said = (sound for kana in spelled for sound in self.rules.results(kana))
         return tuple(dict.fromkeys((*spelled, *said)))
 
-    def _look_up(self, written: str, in_compound: bool) -> list[str]:
+    def _find_listed_readings(self, written: str, in_compound: bool) -> list[str]:
+        """Return every reading that Sudachi lists for a word with kanji, except as a name."""
         entries = self._dictionary.lookup(written) if _KANJI.search(written) else ()
-        common = (one for one in entries if one.part_of_speech()[1] != "固有名詞")
-        readings = dict.fromkeys(one.reading_form() for one in common)
-        # Only a compound voices a word's first sound.
-        return [
-            one for one in readings if in_compound or _unvoiced(one) not in readings.keys() - {one}
-        ]
+        not_names = (entry for entry in entries if entry.part_of_speech()[1] != "固有名詞")
+        readings = list(dict.fromkeys(entry.reading_form() for entry in not_names))
+        if in_compound:
+            return readings
+        # The first sound of a word becomes voiced only in a compound.
+        return [one for one in readings if _unvoiced(one) not in set(readings) - {one}]
 
 
 def _unvoiced(kana: str) -> str:
+    """Return a reading without the voicing mark on its first kana."""
     return unicodedata.normalize("NFD", kana[:1])[:1] + kana[1:]
 
 
-def _is_strung(side: Side, at: int, morphemes: _Morphemes) -> bool:
-    """Whether a kanji is part of a compound that the recogniser made up."""
-    if not any(
-        0 < second < len(side.words)
-        and all(map(_KANJI.match, side.words[second - 1 : second + 1]))
-        and side.touches(second)
-        for second in (at, at + 1)
-    ):
+def _is_in_invented_compound(sequence: WordSequence, index: int, morphemes: _Morphemes) -> bool:
+    """Tell whether a kanji stands beside another, and no word of the dictionary has them both."""
+    words = sequence.words
+
+    def is_kanji_pair(second: int) -> bool:
+        return (
+            0 < second < len(words)
+            and all(map(_KANJI.match, words[second - 1 : second + 1]))
+            and sequence.touches_previous(second)
+        )
+
+    if not (is_kanji_pair(index) or is_kanji_pair(index + 1)):
         return False
-    for start in range(at, at - _CONTEXT, -1):
+    for start in range(index, index - _CONTEXT, -1):
         if start in morphemes:
-            morpheme = morphemes[start][1]
+            _, morpheme = morphemes[start]
             return morpheme.is_oov() or len(_KANJI.findall(morpheme.surface())) < 2
     return False
 
 
-def _stretches(words: Sequence[str], places: Sequence[int]) -> list[tuple[int, int]]:
-    """The words around these places. Reading the rest would take longer than aligning it."""
+def _stretches_around(words: Sequence[str], places: Sequence[int]) -> list[tuple[int, int]]:
+    """Return the ranges of words around these places. Only those are read, to save time."""
     stretches: list[tuple[int, int]] = []
-    for at in places:
-        first, last = max(at - _CONTEXT, 0), at + 1 + _CONTEXT
+    for place in places:
+        first, last = max(place - _CONTEXT, 0), place + 1 + _CONTEXT
         # A loanword is read rightly only if it is whole, and not at an end.
-        while first > max(at - LONGEST_WORD, 0) and "ァ" <= words[first] <= "ー":
+        while first > max(place - LONGEST_WORD, 0) and "ァ" <= words[first] <= "ー":
             first -= 1
-        while last < min(at + LONGEST_WORD, len(words)) and "ァ" <= words[last - 2] <= "ー":
+        while last < min(place + LONGEST_WORD, len(words)) and "ァ" <= words[last - 2] <= "ー":
             last += 1
         if stretches and first <= stretches[-1][1]:
-            is_full = last - stretches[-1][0] > _WORDS_AT_ONCE
-            first = stretches[-1][1] if is_full else stretches.pop()[0]
+            if last - stretches[-1][0] > _WORDS_AT_ONCE:
+                first = stretches[-1][1]  # The previous stretch is full, so a new one starts.
+            else:
+                first, _ = stretches.pop()  # The two stretches are merged.
         stretches.append((first, last))
     return stretches

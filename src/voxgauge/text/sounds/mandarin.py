@@ -1,12 +1,12 @@
-"""Mandarin: pinyin with tones."""
+"""Gives the sounds of Mandarin, as pinyin with tones."""
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from voxgauge.text.sounds.accent import Accent, Unit, sound_data
-from voxgauge.text.sounds.dictionary import entry
+from voxgauge.text.sounds.accent import Accent, SoundUnit, sound_data
+from voxgauge.text.sounds.dictionary import look_up
 
 _LONGEST_PHRASE = 4
 _TO_SECOND_TONE = str.maketrans("ǎěǐǒǔǚ", "áéíóúǘ")
@@ -15,31 +15,42 @@ _NASAL = re.compile("(?<!u)[īíǐìēéěè]n$")  # "an" and "ang" differ in th
 
 
 class Mandarin(Accent):
+    """The sounds of Mandarin, in which each character is one syllable."""
+
     def __init__(self, code: str, region: str) -> None:
         super().__init__(code, region)
-        self._alone = {one[0]: one[1:] for one in self.data["alone"].split()}
+        # This gives the reading that some characters have outside any phrase of the dictionary.
+        self._alone = {entry[0]: entry[1:] for entry in self.data["alone"].split()}
 
-    def units(self, words: Sequence[str], heard: bool, start: int, stop: int) -> Iterator[Unit]:
-        ahead = range(start, min(stop + 1, len(words)))
-        syllables = [*(self._syllables(words, at, heard) for at in ahead), (" ",)]
-        for at, own, following in zip(range(start, stop), syllables, syllables[1:], strict=False):
+    def units(
+        self, words: Sequence[str], is_transcript: bool, start: int, stop: int
+    ) -> Iterator[SoundUnit]:
+        """Yield the syllables of each character, also as the next syllable changes them."""
+        with_next = range(start, min(stop + 1, len(words)))
+        syllables = [self._syllables(words, index, is_transcript) for index in with_next]
+        syllables.append((" ",))  # Nothing follows the last word.
+        for index in range(start, stop):
+            own, following = syllables[index - start], syllables[index - start + 1][0]
             sounds = list(own)
-            if _is_third_tone(following[0]):  # which turns a third into a second
-                sounds += [one.translate(_TO_SECOND_TONE) for one in own]
-            if following[0][0] in "gkh":  # before which an n is said as ng
-                sounds += [f"{one}g" for one in sounds if _NASAL.search(one)]
-            yield Unit(at, at + 1, tuple(f"{one} " for one in dict.fromkeys(sounds)))
+            if _is_third_tone(following):  # A third tone before another becomes a second tone.
+                sounds += [syllable.translate(_TO_SECOND_TONE) for syllable in own]
+            if following[0] in "gkh":  # Before these, an n is said as ng.
+                sounds += [f"{sound}g" for sound in sounds if _NASAL.search(sound)]
+            yield SoundUnit(index, index + 1, tuple(f"{sound} " for sound in dict.fromkeys(sounds)))
 
-    def _syllables(self, words: Sequence[str], at: int, heard: bool) -> tuple[str, ...]:
-        word = words[at]
+    def _syllables(self, words: Sequence[str], index: int, is_transcript: bool) -> tuple[str, ...]:
+        """Return the syllables that the character at `index` may stand for in its context."""
+        word = words[index]
         if word in self.data["fixed"]:
             return (self.data["fixed"][word],)
         readings, phrases = _entry(word)
-        if in_phrase := phrases and _in_phrase(words, at, phrases):
+        in_phrase = _reading_in_phrase(words, index, phrases) if phrases else None
+        if in_phrase:
             return (in_phrase,)
-        # A recogniser picks a character for its usual sound. A text's may have any of its sounds.
+        # A recogniser picks a character for its usual sound. In a text, a character with several
+        # readings is ambiguous, so it equals only a character with just the same readings.
         alone = self._alone.get(word)
-        if heard:
+        if is_transcript:
             return (alone or readings[0], readings[0])
         return (alone or "/".join(sorted(readings)),)
 
@@ -60,13 +71,18 @@ def _without_tone(syllable: str) -> str:
 
 
 def _is_third_tone(syllable: str) -> bool:
+    """Tell whether a syllable surely has the third tone. One with a "/" is ambiguous."""
     return "/" not in syllable and syllable != syllable.translate(_TO_SECOND_TONE)
 
 
-def _in_phrase(words: Sequence[str], at: int, phrases: dict[str, str]) -> str | None:
+def _reading_in_phrase(words: Sequence[str], index: int, phrases: dict[str, str]) -> str | None:
+    """Return a character's reading in the longest listed phrase around it, or None.
+
+    In the keys of `phrases`, a "_" stands for the character itself.
+    """
     for size in range(_LONGEST_PHRASE, 1, -1):
-        for first in range(max(at - size + 1, 0), at + 1):
-            around = "".join((*words[first:at], "_", *words[at + 1 : first + size]))
+        for first in range(max(index - size + 1, 0), index + 1):
+            around = "".join((*words[first:index], "_", *words[index + 1 : first + size]))
             if around in phrases:
                 return phrases[around]
     return None
@@ -74,7 +90,7 @@ def _in_phrase(words: Sequence[str], at: int, phrases: dict[str, str]) -> str | 
 
 @lru_cache(maxsize=2**14)
 def _entry(word: str) -> tuple[list[str], dict[str, str]]:
-    """The readings in common use, the usual one first, and the reading in each phrase."""
-    readings, _, phrases = entry("zh", word).partition("\t")
+    """Return a character's common readings, the usual one first, and its reading by phrase."""
+    readings, _, phrases = look_up("zh", word).partition("\t")
     fields = phrases.split()
     return readings.split() or [f"[{word}]"], dict(zip(fields[::2], fields[1::2], strict=True))

@@ -1,4 +1,4 @@
-"""Reading the phonemes that a text gives: as words, and in one alphabet for each language."""
+"""Parses the phonemes that a text or a lexicon gives, and converts them to ARPAbet or pinyin."""
 
 import re
 import unicodedata
@@ -70,7 +70,8 @@ def lexicon_sound(reading: str, lang: str) -> GivenSound | None:
     if marked is None:
         return None
     phonemes = marked["enclosed"] or reading
-    for alphabet in ("arpabet", "ipa", "misaki") if language_code(lang) == "en" else ():
+    alphabets = ("arpabet", "ipa", "misaki") if language_code(lang) == "en" else ()
+    for alphabet in alphabets:
         sound = whole_sound(Pronunciation(0, 0, "", phonemes, alphabet), lang)
         if sound.is_known and (alphabet != "arpabet" or phonemes.isupper()):
             return sound

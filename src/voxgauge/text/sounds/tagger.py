@@ -67,6 +67,7 @@ def _last_state(inputs: NDArray[Any], weights: Mapping[str, Any], direction: str
 
 @cache
 def _network() -> tuple[dict[str, Any], dict[str, int]]:
+    """Load the network's weights, and the row of each token in its table of embeddings."""
     with (DATA / "en_tagger.npz").open("rb") as file:
         weights = dict(np.load(file))
     tokens = weights.pop("vocabulary").tobytes().decode().split("\n")
