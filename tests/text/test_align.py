@@ -79,7 +79,7 @@ def test_least_rate_over_every_path():
 
 
 @pytest.mark.parametrize("cells", [2**26, 20])
-def test_free_spacing_with_alternatives_on_both_sides(cells, monkeypatch):
+def test_spaces_are_ignored_with_alternatives_on_both_sides(cells, monkeypatch):
     monkeypatch.setattr(align, "_CELLS_AT_ONCE", cells)
     rng = random.Random(3)
     for text, said in random_pairs(3, 250):

@@ -14,7 +14,7 @@ MISREAD = [line.split("\t") for line in (DATA / "misread.tsv").read_text("utf-8"
 
 
 @pytest.mark.parametrize(("text", "right", "wrong"), MISREAD)
-def test_the_right_value_said_the_wrong_way_costs(text, right, wrong):
+def test_the_right_value_said_the_wrong_way_is_an_error(text, right, wrong):
     assert wer(text, right, "en") == 0 < wer(text, wrong, "en")
 
 

@@ -28,8 +28,8 @@ def test_text_is_never_markup_or_an_escape_code():
     assert "\x1b" not in console.file.getvalue()
 
 
-def test_says_when_a_language_has_plain_scoring():
-    assert "plain scoring" in explained("21 böcker", None, "sv")
+def test_says_when_a_language_has_no_grammar():
+    assert "has no grammar" in explained("21 böcker", None, "sv")
 
 
 def test_shows_what_is_markup():

@@ -15,7 +15,7 @@ def test_every_language_of_the_minimax_set_has_a_grammar():
 
 
 @pytest.mark.parametrize("lang", ["ru", "uk", "cs", "el", "ro"])
-def test_a_cardinal_is_free_in_every_case_and_gender(lang):
+def test_a_cardinal_is_accepted_in_every_case_and_gender(lang):
     rules, rng = RbnfEngine.for_language(lang), random.Random(lang)
     names = [name for name in rules.rulesets if name.startswith("spellout-cardinal")]
     for name in names:

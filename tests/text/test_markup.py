@@ -129,8 +129,10 @@ def test_markup_is_not_counted_among_the_words():
     assert wer("[S1] Go [laughs] home.", "go", "en", text_normalized="[S1] go [laughs] home") == 0.5
 
 
-def test_a_word_has_one_position_whether_or_not_the_laugh_was_heard():
-    found = [match("Go [laughs] home.", heard, "en") for heard in ("go home", "go haha home")]
+def test_a_word_has_one_position_whether_or_not_the_laugh_was_transcribed():
+    found = [
+        match("Go [laughs] home.", transcript, "en") for transcript in ("go home", "go haha home")
+    ]
     assert found[0].alignment[-1] == found[1].alignment[-1]
 
 

@@ -1,4 +1,4 @@
-"""In every language, a value is free against its own readings and charged against another's."""
+"""In every language, a value matches its own readings and not those of another value."""
 
 import random
 
@@ -73,7 +73,7 @@ def near_miss(text, rng):
 
 @pytest.mark.parametrize("lang", language_codes())
 @pytest.mark.parametrize("make", [number, decimal, date, time, money, measure])
-def test_own_readings_are_free_and_another_value_is_charged(make, lang):
+def test_own_readings_are_accepted_and_another_value_is_an_error(make, lang):
     rng = random.Random(f"{lang} {make.__name__}")
     for _ in range(25):
         text = make(rng, lang)

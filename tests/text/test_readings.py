@@ -1,4 +1,4 @@
-"""Formatting is free, and real defects still cost."""
+"""Another way to write the same speech is accepted, and a real defect counts as an error."""
 
 import json
 import subprocess
@@ -16,14 +16,15 @@ DATA = Path(__file__).parent / "data"
 
 
 def labelled_cases():
-    """Model-labelled: (lang, text, transcript, "free" or "charged")."""
+    """Yield each model-labelled case: language, text, transcript, and whether it is accepted."""
     for line in (DATA / "cases.jsonl").read_text("utf-8").splitlines():
         lang, _, text, transcript, label, _ = json.loads(line).values()
-        yield lang, text, transcript, label
+        yield lang, text, transcript, label == "free"
     for path in sorted(DATA.glob("readings/*.tsv")):
         for line in path.read_text("utf-8").splitlines():
             _, text, transcript, label = line.split("\t")
-            yield path.stem, text, transcript, label
+            assert label in ("accepted", "error"), line
+            yield path.stem, text, transcript, label == "accepted"
 
 
 CASES = list(labelled_cases())
@@ -32,9 +33,9 @@ CASES = list(labelled_cases())
 @pytest.mark.parametrize("lang", sorted({case[0] for case in CASES}))
 def test_labelled_cases(lang):
     wrong = [
-        (text, transcript, label)
-        for own, text, transcript, label in CASES
-        if own == lang and (wer(text, transcript, lang) == 0) != (label == "free")
+        (text, transcript, is_accepted)
+        for own, text, transcript, is_accepted in CASES
+        if own == lang and (wer(text, transcript, lang) == 0) != is_accepted
     ]
     assert wrong == []
 
@@ -100,7 +101,7 @@ def test_exact_rates(lang, text, transcript, rate):
 )
 @pytest.mark.parametrize("lang", [*language_codes(), "ru", "sw"])
 @pytest.mark.parametrize("accept", ["text", "readings"])
-def test_punctuation_that_is_heard_counts(text, transcript, lang, accept):
+def test_punctuation_that_is_spoken_counts(text, transcript, lang, accept):
     assert match(text, transcript, lang, TextRules(accept=accept)).wer > 0
     assert match(transcript, text, lang, TextRules(accept=accept)).wer > 0
 
@@ -111,7 +112,7 @@ def test_literal_rules_forgive_only_case_and_silent_punctuation():
     assert match("50 woodcutters", "fifty wood cutters", "en", literal).words.errors == 3
 
 
-def test_the_same_speech_costs_the_same_however_it_is_written():
+def test_the_same_speech_scores_the_same_however_it_is_written():
     rates = {
         wer(text, said, "en")
         for text in ("We sold 342 pears", "We sold three hundred forty-two pears")
@@ -174,7 +175,7 @@ def test_normalised_text_is_accepted_whole_or_in_part():
     assert wer(text, "hired shiv awn", "en", text_normalized=normalized) == pytest.approx(1 / 3)
 
 
-def test_half_of_a_move_in_the_normalised_text_is_charged():
+def test_half_of_a_move_in_the_normalised_text_is_an_error():
     text, normalized = "then we all went home", "we all went home then"
     assert wer(text, "We all went home then.", "en", text_normalized=normalized) == 0
     assert wer(text, "we all went home", "en", text_normalized=normalized) > 0

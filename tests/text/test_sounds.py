@@ -7,7 +7,7 @@ import pytest
 from voxgauge.alignment import Step
 from voxgauge.text import TextRules, match, wer
 
-# For each language, "text = transcript" is free and "text ≠ transcript" costs.
+# For each language, "text = transcript" is accepted and "text ≠ transcript" counts as an error.
 PAIRS = {
     "en": """their boat = there boat; you're right = your write; an hour = an our;
         we won = we 1; allowed = a loud; too = to; red ≠ read; lose ≠ loose;
@@ -81,9 +81,9 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("lang", "text", "transcript", "is_free"), CASES)
-def test_only_what_sounds_the_same_is_free(lang, text, transcript, is_free):
-    assert (wer(text, transcript, lang) == 0) == is_free
+@pytest.mark.parametrize(("lang", "text", "transcript", "is_accepted"), CASES)
+def test_only_what_sounds_the_same_is_accepted(lang, text, transcript, is_accepted):
+    assert (wer(text, transcript, lang) == 0) == is_accepted
 
 
 @pytest.mark.parametrize("said", ["", "star", "star star star"])
@@ -124,12 +124,15 @@ def test_every_word_of_both_sides_stays_in_the_alignment_in_order(lang):
     }[lang].split()
     rng = random.Random(0)
     for _ in range(40):
-        text, heard = (" ".join(rng.choices(words, k=rng.randint(1, 80))) for _ in range(2))
-        found = match(text, heard, lang)
-        for side, written in enumerate((text, heard), 1):
+        text, transcript = (" ".join(rng.choices(words, k=rng.randint(1, 80))) for _ in range(2))
+        found = match(text, transcript, lang)
+        for side, written in enumerate((text, transcript), 1):
             aligned = "".join(step[side] for step in found.alignment)
             assert aligned.replace(" ", "") == written.lower().replace(" ", "")
-        assert found.words.errors <= match(text, heard, lang, TextRules(accept="text")).words.errors
+        assert (
+            found.words.errors
+            <= match(text, transcript, lang, TextRules(accept="text")).words.errors
+        )
 
 
 def test_dictionaries_load_only_for_an_error_in_their_language():

@@ -1,5 +1,6 @@
 """The text recipe of Hugging Face's Open TTS Leaderboard, as at its commit de0d7a7."""
 
+import inspect
 import re
 import unicodedata
 from collections.abc import Callable
@@ -238,7 +239,9 @@ def _english() -> Callable[[str], str]:
     """Return Whisper's English normaliser, with the leaderboard's changes."""
     from whisper_normalizer.english import EnglishTextNormalizer
 
-    rules = EnglishTextNormalizer()
+    # Newer releases of the package add rules of their own, unless `compat` switches them off.
+    has_own_rules = "compat" in inspect.signature(EnglishTextNormalizer).parameters
+    rules = EnglishTextNormalizer(compat="whisper") if has_own_rules else EnglishTextNormalizer()
     rules.ignore_patterns = rf"\b({_FILLERS.replace(' ', '|')})\b"
     is_rule = rf"\b({_BEFORE_IS.replace(' ', '|')})'s\b", r"\1 is"
     # Whisper expands every "'s" to "is". The new rule takes that rule's place in the order.
