@@ -1,4 +1,4 @@
-"""In every language, a value is free against its own readings and charged against another's."""
+"""In every language, a value matches its own readings and not those of another value."""
 
 import random
 
@@ -7,7 +7,7 @@ from babel import Locale
 from unicode_rbnf import RbnfEngine
 
 from voxgauge.text import wer
-from voxgauge.text.grammar.schema import language_codes, read
+from voxgauge.text.grammar.schema import language_codes, read_language_file
 from voxgauge.text.lattice import VERBATIM, Either, Graded, first_path
 from voxgauge.text.segments import segments
 
@@ -30,7 +30,9 @@ def decimal(rng, lang):
 def date(rng, lang):
     day, month, year = rng.randint(1, 28), rng.randint(1, 12), rng.randint(1995, 2012)
     parts = {"d": day, "m": month, "y": year}
-    return "/".join(f"{parts[part]:02}" for part in read(lang)["dates"].get("order", "dmy"))
+    return "/".join(
+        f"{parts[part]:02}" for part in read_language_file(lang)["dates"].get("order", "dmy")
+    )
 
 
 def time(rng, lang):
@@ -71,7 +73,7 @@ def near_miss(text, rng):
 
 @pytest.mark.parametrize("lang", language_codes())
 @pytest.mark.parametrize("make", [number, decimal, date, time, money, measure])
-def test_own_readings_are_free_and_another_value_is_charged(make, lang):
+def test_own_readings_are_accepted_and_another_value_is_an_error(make, lang):
     rng = random.Random(f"{lang} {make.__name__}")
     for _ in range(25):
         text = make(rng, lang)
