@@ -1,13 +1,14 @@
-"""Clips and models with random weights, for timing without a network.
+"""Clips, and models with random weights, for timing voxgauge without a network.
 
-Random weights say nothing, so a clip's transcript is scripted: its text, with some words wrong.
-Our engine runs every step in full, and then takes the script's token for the model's choice.
+A model with random weights writes nonsense, so each clip's transcript follows a script: the clip's
+text with some words changed. The Whisper engine runs every step in full, and then takes the
+script's token in place of the model's choice.
 """
 
 import csv
 import json
 import random
-from itertools import islice, pairwise, product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +21,19 @@ from voxgauge import demo
 WHISPERS = {"large-v3": (1280, 32), "toy": (64, 2)}  # width, layers
 WAVLMS = {"wavlm-large": (1024, 24, 512), "wavlm-base": (768, 12, 512), "toy": (64, 2, 32)}
 WORDS = ["".join(letters) for letters in product("bdfgklmnprstvz", "aeiou", "lmnrs")]
-WORDS_PER_SECOND = 5  # a token each. English takes about 3 tokens, and most languages more
-WRONG_WORDS = 0.12  # drafts then supply about 62% of tokens, as measured outside English
+WORDS_PER_SECOND = 5  # Each is one token. English has about 3 a second, most languages more.
+WRONG_WORDS = 0.12  # Drafts then supply about 62% of the tokens, as measured outside English.
 RATE = 24_000
 _VOCABULARY, _END = 51_866, 50_257
 _CONTROLS = ("endoftext", "startoftranscript", "en", "transcribe", "notimestamps")
 
 
 def write_clips(folder: Path, count: int, references: int, scripted: bool) -> Path:
-    """Distinct clips of about 8 s: the demo's sentences, joined and played at other speeds."""
+    """Write `count` different clips of about 8 s and their manifest, and return its path.
+
+    A clip is some of the demo's sentences, joined and played at another speed. The clips share
+    `references` voice prompts. With `scripted`, the texts are made-up words of one token each.
+    """
     rng = random.Random(0)
     with demo.MANIFEST.open(encoding="utf-8") as file:
         sentences = [
@@ -37,6 +42,7 @@ def write_clips(folder: Path, count: int, references: int, scripted: bool) -> Pa
         ]
 
     def write(name: str, n_sentences: int) -> tuple[str, float]:
+        """Write one clip, and return its text and its duration in seconds."""
         chosen, speed = rng.sample(sentences, n_sentences), rng.uniform(0.93, 1.07)
         wave = np.concatenate([soxr.resample(s, rate * speed, RATE) for _, s, rate in chosen])
         soundfile.write(folder / name, 0.8 * wave, RATE)
@@ -58,6 +64,7 @@ def write_clips(folder: Path, count: int, references: int, scripted: bool) -> Pa
 
 
 def write_whisper(folder: Path, shape: str, device: str) -> None:
+    """Save a Whisper checkpoint with random weights, in one of the sizes in `WHISPERS`."""
     import torch
     import transformers
     from tokenizers.pre_tokenizers import ByteLevel
@@ -100,7 +107,7 @@ def write_whisper(folder: Path, shape: str, device: str) -> None:
 
 
 def write_wavlm(folder: Path, shape: str) -> None:
-    """With the x-vector head of wavlm-base-plus-sv."""
+    """Save a WavLM with random weights and the x-vector head of wavlm-base-plus-sv."""
     from transformers import Wav2Vec2FeatureExtractor, WavLMConfig, WavLMForXVector
 
     (width, layers, channels), large = WAVLMS[shape], shape == "wavlm-large"
@@ -119,37 +126,44 @@ def write_wavlm(folder: Path, shape: str) -> None:
 
 
 def follow_scripts() -> None:
-    """From now on, our Whisper in this process hears each clip's script."""
-    from voxgauge.models.whisper import hearing
+    """Patch the Whisper engine in this process, so that it writes each clip's script."""
+    from voxgauge.models.whisper import session
     from voxgauge.models.whisper.decoder import Decoder
-    from voxgauge.models.whisper.rows import Row
+    from voxgauge.models.whisper.rows import DecodeRow
     from voxgauge.models.whisper.times import POSITION_SECONDS, token_times
 
-    feed, step, with_looks = Row.feed, Decoder.step, Decoder._with_looks
-    scripts: dict[int, list[int]] = {}  # by the id of a row
-    upcoming: dict[int, list[int]] = {}  # by the id of a feed
+    next_input, step = DecodeRow.next_input, Decoder.step
+    with_cross_attention = Decoder._with_cross_attention
+    scripts: dict[int, list[int]] = {}  # The key is the id of a row.
+    next_tokens: dict[int, list[int]] = {}  # The key is the id of a step's input.
 
-    def scripted_feed(row: Row, guesses: int) -> Any:
-        if not row.tokens and row.task is None:
+    def scripted_input(row: DecodeRow, max_guesses: int) -> Any:
+        """Return the row's usual input, and note the tokens that the script has for that step."""
+        if not row.tokens and row.later_pass is None:
             rng = random.Random(str(row.draft))
-            script = [token + 1000 * (rng.random() < WRONG_WORDS) for token in row.draft]
+            script = [token + 1000 if rng.random() < WRONG_WORDS else token for token in row.draft]
             scripts[id(row)] = script + [_END] * 500
-        fed = feed(row, guesses)
-        count = len(fed.tokens) - fed.settled + 1
-        upcoming[id(fed)] = list(islice(scripts[id(row)], len(row.tokens), len(row.tokens) + count))
-        return fed
+        step_input = next_input(row, max_guesses)
+        start, count = len(row.tokens), len(step_input.guesses) + 1
+        next_tokens[id(step_input)] = scripts[id(row)][start : start + count]
+        return step_input
 
-    def scripted(choices: Any, feeds: Any) -> Any:
-        return [c._replace(tokens=upcoming[id(f)]) for c, f in zip(choices, feeds, strict=True)]
+    def scripted(outputs: Any, inputs: Any) -> Any:
+        """Return a step's outputs with the script's tokens in place of the model's."""
+        return [
+            output._replace(tokens=next_tokens[id(step_input)])
+            for output, step_input in zip(outputs, inputs, strict=True)
+        ]
 
-    def even_times(looks: np.ndarray) -> list[tuple[float, float]]:
-        """Random heads would leave speech uncovered, and have every clip heard again."""
-        edges = np.linspace(0, looks.shape[1] * POSITION_SECONDS, len(token_times(looks)))
+    def even_times(cross_attention: np.ndarray) -> list[tuple[float, float]]:
+        """Return evenly spaced times, because random ones would have every clip decoded again."""
+        duration = cross_attention.shape[1] * POSITION_SECONDS
+        edges = np.linspace(0, duration, len(token_times(cross_attention)))
         return list(pairwise(edges.tolist()))
 
-    hearing.token_times = even_times
-    Row.feed = scripted_feed
-    Decoder.step = lambda self, batch, feeds: scripted(step(self, batch, feeds), feeds)
-    Decoder._with_looks = lambda self, choices, feeds, *rest: with_looks(
-        self, scripted(choices, feeds), feeds, *rest
+    session.token_times = even_times
+    DecodeRow.next_input = scripted_input
+    Decoder.step = lambda self, batch, inputs: scripted(step(self, batch, inputs), inputs)
+    Decoder._with_cross_attention = lambda self, outputs, inputs, *rest: with_cross_attention(
+        self, scripted(outputs, inputs), inputs, *rest
     )

@@ -3,19 +3,19 @@
 import pytest
 
 import voxgauge
-from voxgauge.models.interfaces import Echoes, Respell
+from voxgauge.models.interfaces import RedecodeQuery, RepetitionQuery
 from voxgauge.transcription.spoken import recover_spoken_form
 
 
-def spoken(first, second, lang="en", fits="", echoes=()):
+def spoken(first, second, lang="en", fits="", repetitions=()):
     """The audio fits a transcript well only if that holds `fits`."""
     questions, answer = recover_spoken_form(lang, first), None
     try:
         while True:
             asked = questions.send(answer)
-            known = {Respell: second, Echoes: echoes}
+            known = {RedecodeQuery: second, RepetitionQuery: repetitions}
             answer = (
-                known[type(asked)] if type(asked) in known else -20.0 * (fits not in asked.start)
+                known[type(asked)] if type(asked) in known else -20.0 * (fits not in asked.prefix)
             )
     except StopIteration as stop:
         return stop.value
@@ -23,7 +23,7 @@ def spoken(first, second, lang="en", fits="", echoes=()):
 
 def test_a_transcript_in_words_is_asked_nothing():
     questions = recover_spoken_form("en", "Nothing here is short for anything, says NASA.")
-    assert isinstance(next(questions), Echoes)  # which the first pass has answered
+    assert isinstance(next(questions), RepetitionQuery)  # which the first pass has answered
     with pytest.raises(StopIteration):
         questions.send(set())
 
@@ -41,7 +41,7 @@ def test_a_transcript_in_words_is_asked_nothing():
     ],
 )
 def test_words_that_nearly_came_again_were_said_twice(first, upto, count, expected):
-    assert spoken(first, "", echoes={(len(upto), count)}) == (expected or first)
+    assert spoken(first, "", repetitions={(len(upto), count)}) == (expected or first)
 
 
 def test_a_next_word_that_only_begins_alike_is_no_stutter():
@@ -87,7 +87,7 @@ def test_other_words_count_only_if_the_audio_fits_them_far_better():
         ("It has 250 seats.", "It has 2５0 seats.", "en", ""),
     ],
 )
-def test_the_second_hearing_adds_no_error_of_its_own(first, second, lang, fits):
+def test_the_second_decoding_adds_no_error_of_its_own(first, second, lang, fits):
     assert spoken(first, second, lang, fits) == first
 
 
@@ -100,13 +100,13 @@ def test_the_second_hearing_adds_no_error_of_its_own(first, second, lang, fits):
         ("MRS Lee came.", "and Mr. S Lee came.", "M.R.S.", "M R S. Lee came."),
     ],
 )
-def test_an_abbreviation_said_as_letters_costs(first, second, letters, expected):
+def test_an_abbreviation_said_as_letters_is_an_error(first, second, letters, expected):
     assert spoken(first, second, fits=letters) == expected
     text = first.replace("MRS", "Mrs.").replace("nine", "9")
     assert voxgauge.wer(text, expected, "en") > 0
 
 
-def test_digit_by_digit_is_tried_when_the_second_hearing_loses_its_way():
+def test_digit_by_digit_is_tried_when_the_second_decoding_loses_its_way():
     first = "It opened in 1976 at last."
     assert spoken(first, "It opened in", fits="one nine") == first.replace(
         "1976", "one nine seven six"
@@ -123,24 +123,24 @@ def test_initials_do_not_pass_for_a_title():
     assert voxgauge.wer("The United States won.", spoken("The U.S. won.", ""), "en") == 0
 
 
-def test_words_outside_a_span_stay_as_first_heard():
+def test_words_outside_a_span_stay_as_first_transcribed():
     said = spoken("We sold 40 of the old boats.", "We sold forty of the gold coats and more.")
     assert said == "We sold forty of the old boats."
     assert spoken("We sold 40 boats.", "We told forty goats.") == "We sold forty boats."
 
 
 @pytest.mark.parametrize(
-    ("words", "is_charged"),
+    ("words", "is_error"),
     [
         ("ONE NINE EIGHT SEVEN", True),
         ("NINETEEN EIGHTY SEVEN", False),
         ("NINETEN EIGHTY SEVN", False),
     ],
 )
-def test_one_recognisers_digits_excuse_no_misreading_heard_in_words(words, is_charged):
+def test_one_recognisers_digits_do_not_hide_a_misreading_in_words(words, is_error):
     row = {"text": "She was born in 1987.", "transcript_a": "She was born in 1987."}
     run = voxgauge.score([row | {"transcript_b": f"SHE WAS BORN IN {words}"}], lang="en")
-    assert bool(run.value("wer")) == is_charged
+    assert bool(run.value("wer")) == is_error
 
 
 @pytest.mark.parametrize(

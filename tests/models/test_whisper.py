@@ -16,7 +16,13 @@ from voxgauge import demo
 from voxgauge.audio.decode import decode
 from voxgauge.audio.resample import resample
 from voxgauge.errors import InputError
-from voxgauge.models.interfaces import Echoes, ModelOptions, Respell, Utterance, Weigh
+from voxgauge.models.interfaces import (
+    LikelihoodQuery,
+    ModelOptions,
+    RedecodeQuery,
+    RepetitionQuery,
+    Utterance,
+)
 from voxgauge.models.kernels import Backend, choose_backend, has_onednn
 from voxgauge.models.whisper.features import LogMel
 from voxgauge.models.whisper.recogniser import WhisperRecogniser
@@ -92,36 +98,41 @@ def test_transcripts_are_those_of_generate(engine, utterances, expected):
 
 def test_the_gpu_s_padded_batches_give_them_too(folder, utterances, expected):
     engine = WhisperRecogniser(folder, OPTIONS, Backend(CPU, torch.float32, batched=True))
-    engine.pace = replace(engine.pace, rows=3, encoded_together=2)
+    engine.limits = replace(engine.limits, rows=3, encoded_together=2)
     assert transcribe(engine, utterances) == expected
 
 
-def enquiry(transcript):
-    weight = yield Weigh(transcript[:12] + " never", whole=True)
-    spelt = yield Respell("", frozenset())
-    return f"{spelt} {weight:.1f} {sorted((yield Echoes(-12)))}"
+def recover_spoken_form(transcript):
+    log_likelihood = yield LikelihoodQuery(transcript[:12] + " never", is_complete=True)
+    spelt = yield RedecodeQuery("", frozenset())
+    return f"{spelt} {log_likelihood:.1f} {sorted((yield RepetitionQuery(-12)))}"
 
 
 def test_padded_batches_give_the_same_times_and_answers(folder, engine, speech):
-    asked = [replace(u, enquiry=enquiry if n % 2 else None) for n, u in enumerate(speech[:4])]
+    asked = [
+        replace(u, recover_spoken_form=recover_spoken_form if n % 2 else None)
+        for n, u in enumerate(speech[:4])
+    ]
     padded = WhisperRecogniser(folder, OPTIONS, Backend(CPU, torch.float32, batched=True))
-    padded.pace = replace(padded.pace, rows=3, encoded_together=2)
+    padded.limits = replace(padded.limits, rows=3, encoded_together=2)
     expected = sorted(engine.listen(asked))
-    assert all(heard.words for _, heard in expected) and expected[1][1].spoken
+    assert all(result.words for _, result in expected) and expected[1][1].spoken
     assert sorted(padded.listen(asked)) == expected
 
 
-def test_a_weight_is_that_of_the_words_after_the_given_ones(engine, speech):
-    def enquiry(transcript):
+def test_a_likelihood_is_that_of_the_words_after_the_given_ones(engine, speech):
+    def recover_spoken_form(transcript):
         start = " ".join(transcript.split()[:3])
-        rest = yield Weigh(transcript, True, given=len(start))
-        first = yield Weigh(start, False, given=0)
+        rest = yield LikelihoodQuery(transcript, True, given=len(start))
+        first = yield LikelihoodQuery(start, False, given=0)
         assert rest < 0 > first
-        assert (yield Weigh(transcript, True, given=0)) == pytest.approx(first + rest, abs=1e-3)
-        return "weighed"
+        assert (yield LikelihoodQuery(transcript, True, given=0)) == pytest.approx(
+            first + rest, abs=1e-3
+        )
+        return "scored"
 
-    ((_, heard),) = engine.listen([replace(speech[0], enquiry=enquiry)])
-    assert heard.spoken == "weighed"
+    ((_, result),) = engine.listen([replace(speech[0], recover_spoken_form=recover_spoken_form)])
+    assert result.spoken == "scored"
 
 
 def test_no_text_pulls_the_transcript_toward_itself(engine, speech, expected):
@@ -136,8 +147,8 @@ def test_no_text_pulls_the_transcript_toward_itself(engine, speech, expected):
         expected[0].upper(),
         f"{words[0]}<|endoftext|><|0.00|> 你好 \ud800" * 5000,
     ]
-    heard = transcribe(engine, [replace(speech[0], draft=draft) for draft in drafts])
-    assert heard == [expected[0]] * len(drafts)
+    result = transcribe(engine, [replace(speech[0], draft=draft) for draft in drafts])
+    assert result == [expected[0]] * len(drafts)
 
 
 def test_a_right_draft_saves_steps(engine, speech, expected, monkeypatch):
@@ -147,12 +158,12 @@ def test_a_right_draft_saves_steps(engine, speech, expected, monkeypatch):
     assert len(steps) <= 2 < len(expected[0].split())
 
 
-def test_fast_hears_nearly_the_same_whatever_shares_the_batch(folder, speech, expected):
+def test_fast_transcribes_nearly_the_same_whatever_shares_the_batch(folder, speech, expected):
     engine = WhisperRecogniser(folder, replace(OPTIONS, fast=True))
-    heard = transcribe(engine, speech)
-    errors = [match(exact, heard[n], "en").words.errors for n, exact in enumerate(expected[:3])]
+    result = transcribe(engine, speech)
+    errors = [match(exact, result[n], "en").words.errors for n, exact in enumerate(expected[:3])]
     assert sum(errors) <= 1
-    assert transcribe(engine, [replace(u, draft="") for u in speech[2::-1]]) == heard[2::-1]
+    assert transcribe(engine, [replace(u, draft="") for u in speech[2::-1]]) == result[2::-1]
 
 
 def test_the_caller_s_state_is_untouched_even_between_results(engine, speech, expected):
@@ -174,8 +185,8 @@ def test_an_unknown_language_is_refused_with_the_choices(engine, speech):
 def test_languages_need_no_torch_and_transcripts_no_transformers(folder):
     program = f"""
 import pathlib, sys
-from voxgauge.models.whisper.checkpoint import read_rules
-languages = set(read_rules(pathlib.Path({str(folder)!r})).prompts)
+from voxgauge.models.whisper.checkpoint import read_decoding_config
+languages = set(read_decoding_config(pathlib.Path({str(folder)!r})).prompts)
 assert {{"en", "vi", "haw", "no"}} <= languages and "yue" not in languages
 assert "torch" not in sys.modules
 import voxgauge.models.whisper.recogniser

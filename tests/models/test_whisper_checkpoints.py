@@ -22,10 +22,10 @@ from voxgauge.errors import InputError, RunError
 from voxgauge.models.interfaces import ModelOptions, Utterance
 from voxgauge.models.kernels import Backend, choose_backend
 from voxgauge.models.runtime import loading
-from voxgauge.models.whisper.checkpoint import read_rules
-from voxgauge.models.whisper.encoder import Window
+from voxgauge.models.whisper.checkpoint import read_decoding_config
+from voxgauge.models.whisper.encoder import AudioWindow
 from voxgauge.models.whisper.recogniser import WhisperRecogniser
-from voxgauge.models.whisper.rows import Row
+from voxgauge.models.whisper.rows import DecodeRow
 
 CPU = torch.device("cpu")
 BACKENDS = {
@@ -122,10 +122,10 @@ def test_128_mel_bins_and_a_shallower_untied_decoder(tmp_path):
 def test_english_only(tmp_path):
     checkpoint = Checkpoint(tmp_path, "openai/whisper-tiny.en")
     checkpoint.check(checkpoint.engine())
-    rules = read_rules(tmp_path)
+    config = read_decoding_config(tmp_path)
     (tmp_path / "generation_config.json").unlink()
-    assert read_rules(tmp_path).prompts == rules.prompts
-    assert set(read_rules(tmp_path).prompts) == {"en"}
+    assert read_decoding_config(tmp_path).prompts == config.prompts
+    assert set(read_decoding_config(tmp_path).prompts) == {"en"}
 
 
 def test_timestamps_are_dropped_and_a_pair_restarts_from_its_time(tmp_path):
@@ -136,11 +136,11 @@ def test_timestamps_are_dropped_and_a_pair_restarts_from_its_time(tmp_path):
 
 
 def test_a_pair_of_timestamps_at_zero_ends_the_clip(stock):
-    rules = read_rules(stock.folder)
-    zero = rules.first_timestamp
-    row = Row(0, CLIPS[0], (), [], LIMIT, tokens=[7, zero, zero, 8])
-    assert not row.next_window(rules)
-    assert row.earlier == [7]
+    config = read_decoding_config(stock.folder)
+    zero = config.first_timestamp
+    row = DecodeRow(0, CLIPS[0], (), [], LIMIT, tokens=[7, zero, zero, 8])
+    assert not row.next_window(config)
+    assert row.earlier_tokens == [7]
 
 
 def test_the_end_token_is_suppressed_only_at_the_start(tmp_path):
@@ -159,7 +159,7 @@ def test_half_precision_runs_the_gpu_s_path(stock):
 def test_every_tensor_is_on_the_gpu(stock, pretend_gpu):
     backend = Backend(torch.device(pretend_gpu), torch.float16, batched=True)
     engine = WhisperRecogniser(stock.folder, ModelOptions(max_new_tokens=3), backend)
-    engine.pace = engine.pace.with_rows(3)
+    engine.limits = engine.limits.with_rows(3)
     assert sorted(index for index, _ in engine.transcribe(stock.utterances)) == [0, 1, 2, 3]
 
 
@@ -169,11 +169,11 @@ def test_an_encoder_that_overflows_half_precision_is_clamped(stock, copy):
         weights[f"model.encoder.layers.{layer}.fc2.bias"][0] = 60_000
     save_file(weights, copy / "model.safetensors")
     half = WhisperRecogniser(copy, ModelOptions(), Backend(CPU, torch.float16, batched=True))
-    (heard,) = half.encoder([Window(CLIPS[0])])
+    (encoded,) = half.encoder([AudioWindow(CLIPS[0])])
     reference = WhisperForConditionalGeneration.from_pretrained(copy, dtype=torch.float16)
     features = WhisperFeatureExtractor()(CLIPS[0], sampling_rate=16_000, return_tensors="pt")
     expected = reference.model.encoder(features.input_features.half()).last_hidden_state[0]
-    torch.testing.assert_close(heard.states, expected, atol=0.01, rtol=0)
+    torch.testing.assert_close(encoded.states, expected, atol=0.01, rtol=0)
 
 
 @pytest.mark.parametrize("zipped", [True, False])
@@ -201,9 +201,9 @@ def test_the_prompt_ignores_stale_or_missing_generation_settings(stock, copy):
     settings = json.loads(path.read_text()) | {"forced_decoder_ids": [[1, 50261], [2, 50358]]}
     del settings["lang_to_id"], settings["task_to_id"], settings["is_multilingual"]
     path.write_text(json.dumps(settings))
-    assert read_rules(copy) == read_rules(stock.folder)
+    assert read_decoding_config(copy) == read_decoding_config(stock.folder)
     path.unlink()
-    assert read_rules(copy).prompts["vi"] == (50258, 50278, 50359, 50363)
+    assert read_decoding_config(copy).prompts["vi"] == (50258, 50278, 50359, 50363)
 
 
 @pytest.mark.parametrize(
@@ -235,11 +235,11 @@ def test_out_of_memory_halves_the_batch_and_loses_no_row(stock, backend):
     engine = stock.engine(backend)
     step, sizes = engine.decoder.step, []
 
-    def tight_step(batch, feeds):
-        sizes.append(len(feeds))
-        if len(feeds) > 1 and any(feed.start for feed in feeds):
+    def tight_step(batch, inputs):
+        sizes.append(len(inputs))
+        if len(inputs) > 1 and any(one.start for one in inputs):
             torch.empty(1 << 60, dtype=torch.uint8)
-        return step(batch, feeds)
+        return step(batch, inputs)
 
     engine.decoder.step = tight_step
     stock_without_drafts = [replace(utterance, draft="") for utterance in stock.utterances]
@@ -259,6 +259,6 @@ def test_out_of_memory_for_one_clip_is_left_to_the_runner(stock):
 
 def test_it_reads_no_further_ahead_than_its_batch(stock):
     engine, unread = stock.engine(), iter(stock.utterances)
-    engine.pace = engine.pace.with_rows(2)
+    engine.limits = engine.limits.with_rows(2)
     next(engine.transcribe(unread))
     assert len(list(unread)) == 2

@@ -24,7 +24,7 @@ _KEPT_IN_MEMORY = 16 * 2**20  # bytes
 _KEPT_ON_DISK = 2 * 2**30  # bytes: nine hours of audio. Clips past it are decoded again.
 
 
-class Form(NamedTuple):
+class SampleFormat(NamedTuple):
     """How a probe wants its samples."""
 
     rate: int | None  # None: the clip's own
@@ -80,7 +80,9 @@ class ClipStore:
     def __init__(self, *, keeps: bool = True) -> None:
         self._identified: dict[AudioSource, Clip] = {}
         self._spool = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
-        self._places: dict[tuple[str, Form], tuple[int, int, int]] = {}  # offset, size, rate
+        self._places: dict[
+            tuple[str, SampleFormat], tuple[int, int, int]
+        ] = {}  # offset, size, rate
         self._room = _KEPT_ON_DISK if keeps else 0
         self._lock = threading.Lock()
 
@@ -95,7 +97,11 @@ class ClipStore:
         return clip
 
     def examine(
-        self, clip: Clip, resampler: Resampler, detector: PauseDetector, keep: Iterable[Form]
+        self,
+        clip: Clip,
+        resampler: Resampler,
+        detector: PauseDetector,
+        keep: Iterable[SampleFormat],
     ) -> Sound:
         """Analyse a clip, and set its samples aside for the probes that follow."""
         try:
@@ -103,13 +109,13 @@ class ClipStore:
         except BadAudio as bad:
             return Sound(status=bad.status)
         with memory_for(clip.source):
-            analysed = (usual := Form(MODEL_RATE, resampler)).of(waveform)
+            analysed = (usual := SampleFormat(MODEL_RATE, resampler)).of(waveform)
             sound = analyse(waveform, analysed.samples, detector)
             for form in keep if sound.status == "ok" else ():
                 self._keep(clip, form, analysed if form == usual else form.of(waveform))
         return sound
 
-    def waveform(self, clip: Clip, form: Form) -> Waveform:
+    def waveform(self, clip: Clip, form: SampleFormat) -> Waveform:
         with memory_for(clip.source):
             with self._lock:
                 if place := self._places.get((clip.digest, form)):
@@ -121,7 +127,7 @@ class ClipStore:
             self._keep(clip, form, waveform)
         return waveform
 
-    def _keep(self, clip: Clip, form: Form, waveform: Waveform) -> None:
+    def _keep(self, clip: Clip, form: SampleFormat, waveform: Waveform) -> None:
         size = waveform.samples.nbytes
         with self._lock:
             if size > self._room:

@@ -14,7 +14,7 @@ from voxgauge.audio.analyse import ANALYSIS_VERSION
 from voxgauge.audio.decode import DECODER_VERSION
 from voxgauge.audio.types import PauseDetector, Resampler, Sound
 from voxgauge.engine.cache import Cache, GroupedWrites, cache_key
-from voxgauge.engine.clips import Clip, ClipStore, Form
+from voxgauge.engine.clips import Clip, ClipStore, SampleFormat
 from voxgauge.engine.probes import Job, Probe, Request, Results
 from voxgauge.engine.readers import ReaderPool, read_ahead
 from voxgauge.engine.runners.local import LocalRunner, Runner
@@ -106,7 +106,7 @@ class Session:
                 alike.setdefault(cache_key(settings, clip.digest), []).append(clip)
         sounds = self.cache.read(alike)
         if new := [(key, same[0]) for key, same in alike.items() if key not in sounds]:
-            forms = {Form(probe.rate, probe.resampler) for probe in probes}
+            forms = {SampleFormat(probe.rate, probe.resampler) for probe in probes}
             analysed = partial(_analysed, self.resampler, self.detector, optional)
             with ExitStack() as stack:
                 writes = stack.enter_context(closing(GroupedWrites(self.cache)))
@@ -175,7 +175,7 @@ def _analysed(
     optional: bool,
     keyed: tuple[bytes, Clip],
     store: ClipStore | None = None,
-    forms: Iterable[Form] = (),
+    forms: Iterable[SampleFormat] = (),
 ) -> Stored:
     key, clip = keyed
     try:
@@ -189,8 +189,8 @@ def _analysed(
 
 def _job(probe: Probe, store: ClipStore, wanted: _Wanted) -> Job:
     key, clip, request = wanted
-    own = store.waveform(clip, Form(probe.rate, probe.resampler))
-    paired = Form(own.rate, probe.resampler)
+    own = store.waveform(clip, SampleFormat(probe.rate, probe.resampler))
+    paired = SampleFormat(own.rate, probe.resampler)
     other = store.waveform(request.other, paired).samples if request.other else None
     return Job(key, own.samples, other, own.rate, *request[2:])
 

@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Appetite:
+class BatchLimits:
     """In samples."""
 
     a_pass: int  # with the padding
@@ -24,8 +24,8 @@ class Appetite:
 
 
 # Sharing a pass gains a CPU little. So clips go alone, and score the same in any company.
-ON_CPU = Appetite(16 * MODEL_RATE, 0)
-ON_GPU = Appetite(400 * MODEL_RATE, 1600 * MODEL_RATE)
+ON_CPU = BatchLimits(16 * MODEL_RATE, 0)
+ON_GPU = BatchLimits(400 * MODEL_RATE, 1600 * MODEL_RATE)
 _PADDING_SHARE = 1 / 32  # of a full pass: about what starting another one costs
 
 

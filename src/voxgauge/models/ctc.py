@@ -9,10 +9,10 @@ from transformers import AutoModelForCTC, AutoTokenizer, Wav2Vec2CTCTokenizer
 
 from voxgauge.audio.types import MODEL_RATE, Samples
 from voxgauge.models.batching import Batches
-from voxgauge.models.interfaces import Heard, ModelOptions, Utterance
+from voxgauge.models.interfaces import AsrResult, ModelOptions, Utterance
 from voxgauge.models.pretrained import LOCAL_ONLY, Pretrained, quiet_transformers
 from voxgauge.models.timing import timed_words
-from voxgauge.models.wav2vec import Parts, Wav2Vec
+from voxgauge.models.wav2vec import Wav2Vec, Wav2VecLayerBuilder
 from voxgauge.models.windows import gathered
 
 _WORD_BREAKS = str.maketrans("|▁", "  ")
@@ -36,18 +36,18 @@ class CtcRecogniser:
     def transcribe(self, utterances: Iterable[Utterance]) -> Iterator[tuple[int, str]]:
         return ((position, heard.transcript) for position, heard in self.listen(utterances))
 
-    def listen(self, utterances: Iterable[Utterance]) -> Iterator[tuple[int, Heard]]:
+    def listen(self, utterances: Iterable[Utterance]) -> Iterator[tuple[int, AsrResult]]:
         waves = enumerate(utterance.samples for utterance in utterances)
         for group in gathered(waves, lambda one: len(one[1]), self._batches.gathered):
             heard = self._batches([[wave] * (len(wave) >= self._min_samples) for _, wave in group])
             for (position, _), found in zip(group, heard, strict=True):
-                yield position, found[0] if found else Heard("")
+                yield position, found[0] if found else AsrResult("")
 
-    def _listen(self, waves: list[Samples]) -> Iterator[Heard]:
+    def _listen(self, waves: list[Samples]) -> Iterator[AsrResult]:
         for wave, logits in zip(waves, self._model(waves), strict=True):
             yield self._read(logits.argmax(1).tolist(), len(wave) / MODEL_RATE / len(logits))
 
-    def _read(self, ids: list[int], frame_seconds: float) -> Heard:
+    def _read(self, ids: list[int], frame_seconds: float) -> AsrResult:
         # `skip_special_tokens` would drop blanks before merging repeats, and turn ALL into AL.
         text: str = self._tokenizer.decode(ids)
         for mark in self._marks:
@@ -59,13 +59,13 @@ class CtcRecogniser:
                 pieces.append(token.translate(_WORD_BREAKS))
                 times.append((start * frame_seconds, frame * frame_seconds))
         ends = list(accumulate(len(piece.encode()) for piece in pieces))
-        return Heard(" ".join(text.split()), timed_words("".join(pieces), ends, times))
+        return AsrResult(" ".join(text.split()), timed_words("".join(pieces), ends, times))
 
 
 class _Head:
     output = "logits"
 
-    def __init__(self, encoder: Wav2Vec, parts: Parts, config: Any) -> None:
+    def __init__(self, encoder: Wav2Vec, parts: Wav2VecLayerBuilder, config: Any) -> None:
         self._encoder, self._letters = encoder, parts.linear("lm_head")
 
     def __call__(self, waves: list[Samples]) -> list[Samples]:

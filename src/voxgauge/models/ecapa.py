@@ -14,7 +14,7 @@ from voxgauge.models.fairseq import MIN_SAMPLES, build_encoder
 from voxgauge.models.interfaces import BatchEncoder, ModelOptions
 from voxgauge.models.precision import FULL
 from voxgauge.models.runtime import NamedLayers, backend_for, read_weights
-from voxgauge.models.wav2vec import Parts, taps
+from voxgauge.models.wav2vec import Wav2VecLayerBuilder, taps
 from voxgauge.models.windows import pieces
 
 BACKBONE = "feature_extract.model."
@@ -29,7 +29,7 @@ class WavLmEcapa(BatchEncoder):
     def __init__(self, file: Path, options: ModelOptions) -> None:
         weights = read_weights(file, "model")
         self._wavlm = build_encoder(weights, BACKBONE, options, large=True)
-        parts = Parts(weights, backend_for(options, FULL))
+        parts = Wav2VecLayerBuilder(weights, backend_for(options, FULL))
         sizes = {n.removesuffix(".weight"): w.shape[2] for n, w in weights.items() if w.ndim == 3}
         self._convolutions = {name: (parts.linear(name), size) for name, size in sizes.items()}
         self._head = NamedLayers(weights, options.device)

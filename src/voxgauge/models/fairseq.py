@@ -4,7 +4,7 @@ import re
 
 from voxgauge.models.interfaces import ModelOptions
 from voxgauge.models.runtime import Weights, backend_for
-from voxgauge.models.wav2vec import Design, Wav2Vec
+from voxgauge.models.wav2vec import Wav2Vec, Wav2VecConfig
 
 RENAMES = (
     (r"(conv_layers\.\d+)\.0\.", r"\1.conv."),
@@ -32,7 +32,9 @@ def build_encoder(weights: Weights, prefix: str, options: ModelOptions, *, large
     names = [name for name in weights if name.startswith(prefix)]
     own = {_renamed(name.removeprefix(prefix)): weights.pop(name) for name in names}
     heads = len(own["feature_projection.projection.weight"]) // HEAD_SIZE
-    return Wav2Vec(own, Design(heads, norm_first=large, group_norm=not large), backend_for(options))
+    return Wav2Vec(
+        own, Wav2VecConfig(heads, norm_first=large, group_norm=not large), backend_for(options)
+    )
 
 
 def _renamed(name: str) -> str:

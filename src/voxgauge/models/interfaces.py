@@ -1,6 +1,6 @@
-"""The three kinds of model, and the description of one that is not loaded yet.
+"""The interfaces of recognisers, speaker encoders and MOS predictors, and of a model's spec.
 
-Every model takes mono float32 samples at 16 kHz.
+A spec describes a model that is not loaded yet. Every model takes mono float32 samples at 16 kHz.
 """
 
 from abc import ABC, abstractmethod
@@ -10,111 +10,142 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkabl
 
 from voxgauge.audio.types import Samples
 
-# What a model is for: "asr", "speaker", "mos", or any other word that a metric chooses.
+# A kind says what a model is for: "asr", "speaker", "mos", or any other word that a metric chooses.
 Kind = str
 
 
-TimedWord = tuple[str, float, float]  # with its start and end, in seconds
+TimedWord = tuple[str, float, float]  # These are the word, its start and its end, in seconds.
 
 
-class Respell(NamedTuple):
-    """Go on from the start of a transcript, with no digits and none of the `avoided` words."""
+class RedecodeQuery(NamedTuple):
+    """Asks the decoder to continue `prefix` with no digits and none of the `forbidden` words.
 
-    start: str
-    avoided: frozenset[str]
+    The answer is the new transcript.
+    """
 
-
-class Weigh(NamedTuple):
-    """The log-likelihood that a transcript starts so or, if `whole`, is this."""
-
-    start: str
-    whole: bool
-    given: int | None = None  # characters taken as certain. Without it, only differences count
+    prefix: str
+    forbidden: frozenset[str]
 
 
-class Echoes(NamedTuple):
-    """Where the last few words nearly began again: offsets in the transcript, and how many."""
+class LikelihoodQuery(NamedTuple):
+    """Asks for the log-likelihood that the transcript of the audio starts with `prefix`."""
 
-    odds: float  # the least, as a logarithm, against what was written there
+    prefix: str
+    is_complete: bool  # If true, the transcript must also end after the prefix.
+    # The answer is conditional on this many leading characters. If it is None, the answer lacks an
+    # unknown constant, so it can only be compared with the answers to other such queries.
+    given: int | None = None
 
 
-Question = Respell | Weigh | Echoes
-# Given a transcript, it asks more about the same audio, and returns the words that were said.
-Enquiry = Callable[[str], Generator[Question, Any, str]]
+class RepetitionQuery(NamedTuple):
+    """Asks where the decoder nearly wrote its last one to three words a second time.
+
+    The answer is a set of (offset in the transcript, number of words).
+    """
+
+    min_log_odds: float  # The odds are those of the repetition against the token that was written.
+
+
+DecoderQuery = RedecodeQuery | LikelihoodQuery | RepetitionQuery
+# A function of this type takes a transcript and returns a generator. The generator yields queries
+# about the same audio, is sent the answer to each, and returns the words that were really said.
+SpokenFormRecovery = Callable[[str], Generator[DecoderQuery, Any, str]]
 
 
 class Token(NamedTuple):
-    """A piece of a transcript, and how sure the recogniser was of it."""
+    """One token of a transcript, and how sure the recogniser was of it."""
 
-    text: str  # empty for the token that ends the transcript
+    text: str  # It is empty for the token that ends the transcript.
     probability: float
-    entropy: float  # of the recogniser's choice among all tokens, in nats
+    entropy: float  # It is the entropy of the distribution over all tokens, in nats.
 
 
-class Heard(NamedTuple):
+class AsrResult(NamedTuple):
+    """A recogniser's result for one utterance. Only the transcript is required."""
+
     transcript: str
-    words: tuple[TimedWord, ...] = ()  # of `spoken`, or else of the transcript
-    other_language: str = ""  # one that the speech is in, beyond reasonable doubt
-    spoken: str = ""  # what the enquiry returned
-    tokens: tuple[Token, ...] = ()  # of the transcript
+    words: tuple[TimedWord, ...] = ()  # They are those of `spoken` if it is set.
+    other_language: str = ""  # It is set if the speech is clearly not in the expected language.
+    spoken: str = ""  # It is what `Utterance.recover_spoken_form` returned.
+    tokens: tuple[Token, ...] = ()  # They are those of `transcript`.
+
+
+Heard = AsrResult  # Existing plug-ins import the class under this name.
 
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
-    samples: Samples  # never longer than the recogniser's `max_seconds`
+    """Audio for a recogniser to transcribe."""
+
+    samples: Samples  # They never last longer than the recogniser's `max_seconds`.
     lang: str
-    draft: str = ""  # what should have been said: it may speed decoding up, never change it
-    enquiry: Enquiry | None = None  # for a `Listener` that can answer one
+    # The draft is the text that should have been said. It may make decoding faster, but it must
+    # never change the transcript.
+    draft: str = ""
+    # A recogniser that cannot answer a `DecoderQuery` ignores this.
+    recover_spoken_form: SpokenFormRecovery | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class ModelOptions:
-    device: str = "cpu"  # "cpu", "cuda:0", ...
-    fast: bool = False  # trade exactness for speed
-    max_new_tokens: int | None = None  # None leaves a decoder all the room it has
-    short_window: bool = False  # on a CPU, Whisper encodes a sample of the silence after a clip
+    """The settings with which a model is loaded."""
+
+    device: str = "cpu"  # It is a full name, such as "cpu" or "cuda:0".
+    fast: bool = False  # If true, the model may give up exactness for speed.
+    max_new_tokens: int | None = None  # With None, a decoder uses its own limit.
+    # If true, Whisper on a CPU encodes only a sample of the silence that pads a clip to 30 s.
+    short_window: bool = False
 
 
 class Recogniser(Protocol):
+    """A speech recogniser. It takes utterances of up to `max_seconds`."""
+
     max_seconds: float
 
     def transcribe(self, utterances: Iterable[Utterance]) -> Iterator[tuple[int, str]]:
-        """Yield (position in `utterances`, transcript) as each finishes, reading little ahead."""
+        """Yield (position in `utterances`, transcript) as each utterance is finished.
+
+        It should read only as far ahead in `utterances` as its batches need.
+        """
 
 
 @runtime_checkable
-class Listener(Recogniser, Protocol):
+class TimedRecogniser(Recogniser, Protocol):
     """A recogniser that knows when each word was said."""
 
-    def listen(self, utterances: Iterable[Utterance]) -> Iterator[tuple[int, Heard]]:
-        """As `transcribe`."""
+    def listen(self, utterances: Iterable[Utterance]) -> Iterator[tuple[int, AsrResult]]:
+        """Do as `transcribe` does, but yield an `AsrResult` in place of each transcript."""
 
 
 class SpeakerEncoder(Protocol):
     def embed(self, samples: Samples) -> Samples | None:
-        """A unit vector, or None if the clip holds no voice to embed."""
+        """Return a unit vector for the voice, or None if the clip holds no voice."""
 
 
 class MosPredictor(Protocol):
     def predict(self, samples: Samples) -> float:
-        """The mean opinion score, on the scale of 1 to 5."""
+        """Return the predicted mean opinion score, on the scale of 1 to 5."""
 
 
 class BatchEncoder(SpeakerEncoder, Protocol):
-    gathered: int  # how many samples of clips it likes at once
+    """A speaker encoder that can embed several clips in one call."""
+
+    gathered: int  # Callers should collect this many samples of audio for one call.
 
     def embed_all(self, clips: Sequence[Samples]) -> list[Samples | None]:
-        """What `embed` gives for each."""
+        """Return what `embed` gives for each clip."""
 
     def embed(self, samples: Samples) -> Samples | None:
         return self.embed_all([samples])[0]
 
 
 class BatchPredictor(MosPredictor, Protocol):
-    gathered: int
+    """A MOS predictor that can rate several clips in one call."""
+
+    gathered: int  # Callers should collect this many samples of audio for one call.
 
     def predict_all(self, clips: Sequence[Samples]) -> list[float]:
-        """What `predict` gives for each."""
+        """Return what `predict` gives for each clip."""
 
     def predict(self, samples: Samples) -> float:
         return self.predict_all([samples])[0]
@@ -124,17 +155,20 @@ Model = TypeVar("Model", covariant=True)
 
 
 class ModelSpec(ABC, Generic[Model]):
-    """A model by name. It pickles, and only `load`, or `precision` if `fast`, imports torch."""
+    """A model that is not loaded yet. The spec can check it, download it and load it.
 
-    name: str  # as the user or the protocol gave it
+    A spec is pickled for workers. It imports torch only in `load`, and in `precision` with `fast`.
+    """
+
+    name: str  # It is the name as the user or the protocol gave it.
     download_mb: int | None = None
-    # Speaker encoders only: a similarity under this is another person's voice.
+    # For a speaker encoder, a similarity under this value means another person's voice.
     other_voice_below: float | None = None
 
     def check(self, languages: frozenset[str]) -> None:
-        """Raise InputError for a missing optional package or a language the model cannot take.
+        """Raise InputError if the model cannot be used, for example with one of these languages.
 
-        Called after `fetch`, except that packages are checked by `check_packages` before it.
+        It is called after `fetch`. Packages are checked before `fetch`, by `check_packages`.
         """
 
     def check_packages(self) -> None:
@@ -142,18 +176,22 @@ class ModelSpec(ABC, Generic[Model]):
 
     @abstractmethod
     def fetch(self) -> str:
-        """Have the weights on disk, and return a short revision that changes when they do.
+        """Put the weights on disk, and return a short revision that changes when they change.
 
-        Takes milliseconds and no network when they are there already.
+        If they are on disk already, this must take only milliseconds and use no network.
         """
 
     def precision(self, device_kind: str, fast: bool) -> str:
-        """The type that the model computes in on "cpu", "cuda" or "mps". Called after `fetch`."""
+        """Return the name of the type that the model computes in, such as "float16".
+
+        `device_kind` is "cpu", "cuda" or "mps". It is called after `fetch`.
+        """
         return "float32"
 
     def is_copy_of(self, name: str) -> bool:
-        """Whether this is the model that a protocol calls `name`. Called after `fetch`."""
+        """Return whether a protocol's `name` means this model. It is called after `fetch`."""
         return name == self.name
 
     @abstractmethod
-    def load(self, options: ModelOptions) -> Model: ...
+    def load(self, options: ModelOptions) -> Model:
+        """Read the weights, and return the model ready for use."""

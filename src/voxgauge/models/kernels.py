@@ -56,7 +56,7 @@ class Backend:
     dtype: torch.dtype
     onednn: bool = False
     batched: bool = False  # attend to all rows in one padded call, as a GPU needs
-    thin_silence: bool = False  # encode only a sample of the silence that fills the window
+    short_window: bool = False  # encode only a sample of the silence that fills the window
 
     def keep(self, tensor: Tensor) -> Tensor:
         return tensor.to(self.device, self.dtype, copy=True)
@@ -122,7 +122,7 @@ def choose_backend(device_name: str, precision: str, fast: bool) -> Backend:
     if device.type != "cpu":
         return Backend(device, dtype, batched=True)
     _let_malloc_keep_memory()
-    return Backend(device, dtype, has_onednn(), thin_silence=fast)
+    return Backend(device, dtype, has_onednn(), short_window=fast)
 
 
 def has_bfloat16() -> bool:

@@ -18,7 +18,7 @@ from voxgauge.models.kernels import Backend
 from voxgauge.models.precision import FULL
 from voxgauge.models.quiet import quiet
 from voxgauge.models.runtime import backend_for, inference, is_out_of_memory
-from voxgauge.models.wav2vec import Design, Parts, Wav2Vec, samples_for
+from voxgauge.models.wav2vec import Wav2Vec, Wav2VecConfig, Wav2VecLayerBuilder, samples_for
 
 LOCAL_ONLY = {"local_files_only": True, "trust_remote_code": False}
 TRAINING_ONLY = ("masked_spec_embed", "objective.weight", "classifier.weight", "classifier.bias")
@@ -51,7 +51,7 @@ class Head(Protocol):
 
     output: str  # the name that transformers gives to what it returns
 
-    def __init__(self, encoder: Wav2Vec, parts: Parts, config: Any) -> None: ...
+    def __init__(self, encoder: Wav2Vec, parts: Wav2VecLayerBuilder, config: Any) -> None: ...
 
     def __call__(self, waves: list[Samples]) -> list[Samples]: ...
 
@@ -115,7 +115,7 @@ class Pretrained:
         own = {name.removeprefix(prefix): weights.pop(name) for name in names}
         try:
             encoder = Wav2Vec(own, _design(config, mixes_normed), self._backend)
-            ours = head(encoder, Parts(weights, backend_for(options, FULL)), config)
+            ours = head(encoder, Wav2VecLayerBuilder(weights, backend_for(options, FULL)), config)
             waves = [self._inputs(noise)["input_values"][0] for noise in noises]
             with inference(options.device):
                 # Pooling can hide a difference, so the layers are compared too.
@@ -142,10 +142,10 @@ class Pretrained:
         return samples_for(frames, config.conv_kernel, config.conv_stride)
 
 
-def _design(config: Any, mixes_normed: bool) -> Design:
+def _design(config: Any, mixes_normed: bool) -> Wav2VecConfig:
     if {config.hidden_act, config.feat_extract_activation} != {"gelu"}:
         raise ValueError("another activation")
-    return Design(
+    return Wav2VecConfig(
         heads=config.num_attention_heads,
         norm_first=config.do_stable_layer_norm,
         group_norm=config.feat_extract_norm == "group",

@@ -98,7 +98,7 @@ def _from_path(kind: Kind, name: str, path: Path) -> ModelSpec[Any]:
     built_in = _built_in(kind)
     for listed_as, model in built_in.items():
         if isinstance(model.weights, HubFolder):
-            if not model.weights.layout.lacks([file.name for file in path.glob("*")]):
+            if not model.weights.layout.missing_files([file.name for file in path.glob("*")]):
                 return BuiltInSpec(name, listed_as, model, path)
         elif Path(name).name.lower() in map(str.lower, model.weights.file_names):
             return BuiltInSpec(name, listed_as, model, path)

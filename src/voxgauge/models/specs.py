@@ -14,7 +14,7 @@ from voxgauge.models.precision import FULL, HALF_IF_FAST, HALF_ON_CUDA_OR_IF_FAS
 from voxgauge.models.weights.copies import CHECKPOINTS, is_copy
 from voxgauge.models.weights.files import HubFile, WheelFile
 from voxgauge.models.weights.hub import cache_folder, snapshot
-from voxgauge.models.weights.layouts import Layout, NamedFiles, TransformersLayout
+from voxgauge.models.weights.layouts import FileLayout, NamedFiles, TransformersLayout
 from voxgauge.models.weights.local import (
     REVISION_LENGTH,
     content_revision,
@@ -23,7 +23,7 @@ from voxgauge.models.weights.local import (
     sha256,
 )
 from voxgauge.models.weights.web import WebFile
-from voxgauge.models.whisper.checkpoint import read_rules
+from voxgauge.models.whisper.checkpoint import read_decoding_config
 
 WHISPER = "voxgauge.models.whisper.recogniser:WhisperRecogniser"
 CTC = "voxgauge.models.ctc:CtcRecogniser"
@@ -38,7 +38,7 @@ _QWEN_LANGUAGES = frozenset(_QWEN_CODES.split())
 @dataclass(frozen=True)
 class HubFolder:
     repo: str
-    layout: Layout
+    layout: FileLayout
     member_sha256: str | None = None  # of its weights, the last of the layout's files
 
 
@@ -106,7 +106,7 @@ class BuiltInSpec(ModelSpec[Any]):
         if (published := (weights := self.model.weights).member_sha256) is None:
             return True
         path = self._locate()[0]
-        file = files_of(path, weights.layout)[-1] if isinstance(weights, HubFolder) else path
+        file = model_files(path, weights.layout)[-1] if isinstance(weights, HubFolder) else path
         return sha256(file) == published
 
     def is_downloaded(self) -> bool:
@@ -129,8 +129,10 @@ class BuiltInSpec(ModelSpec[Any]):
             return _locate_folder(self.path or weights.repo, weights.layout)
         file = weights.locate(self.path)
         for base in self.model.builds_on:
-            by_hand = f"run `hf download {base.repo}` on another machine and copy its Hub cache"
-            snapshot(base.repo, base.layout, by_hand)
+            manual_advice = (
+                f"run `hf download {base.repo}` on another machine and copy its Hub cache"
+            )
+            snapshot(base.repo, base.layout, manual_advice)
         return file, sha256(file)[:REVISION_LENGTH]
 
 
@@ -143,7 +145,7 @@ class CheckpointLayout(TransformersLayout):
         templates = sorted({"chat_template.jinja", "chat_template.json"}.intersection(names))
         return templates + super().select(names)
 
-    def vet(self, file: Path) -> None:
+    def check_file(self, file: Path) -> None:
         # Whisper runs in our own layers, whatever the release of transformers.
         if file.name == "config.json" and self.implementation(file.parent) != WHISPER:
             requirements.check_transformers_can_load(self.name, model_type_in(file.parent))
@@ -189,7 +191,7 @@ class CheckpointSpec(ModelSpec[Any]):
     def check(self, languages: frozenset[str]) -> None:
         folder = self._locate()[0]
         if (implementation := self.layout.implementation(folder)) == WHISPER:
-            _check_languages(self.name, languages, frozenset(read_rules(folder).prompts))
+            _check_languages(self.name, languages, frozenset(read_decoding_config(folder).prompts))
         elif implementation == QWEN:
             requirements.check_transformers_version(self.name, model_type_in(folder))
             _check_languages(self.name, languages, _QWEN_LANGUAGES)
@@ -226,11 +228,11 @@ class CheckpointSpec(ModelSpec[Any]):
         if isinstance(self.source, str):
             return self.source.partition("@")[0].lower() == name.lower()
         config = read_json(self.source / "config.json")
-        return is_copy(self.source, files_of(self.source, self.layout), config, name)
+        return is_copy(self.source, model_files(self.source, self.layout), config, name)
 
     def load(self, options: ModelOptions) -> Any:
         folder = self._locate()[0]
-        self.layout.vet(folder / "config.json")
+        self.layout.check_file(folder / "config.json")
         return _build(self.layout.implementation(folder), folder, options)
 
     def implementation(self) -> str:
@@ -263,32 +265,34 @@ def qwen_precision(device: str) -> str:
     return "bfloat16" if device.startswith("cuda") else "float32"
 
 
-def _is_cached(source: str, layout: Layout) -> bool:
+def _is_cached(source: str, layout: FileLayout) -> bool:
     """Whether any revision of it is whole in the Hub's cache."""
     home = cache_folder(source.partition("@")[0])
     return any(
-        not layout.lacks([file.relative_to(folder).as_posix() for file in folder.rglob("*")])
+        not layout.missing_files(
+            [file.relative_to(folder).as_posix() for file in folder.rglob("*")]
+        )
         for folder in home.glob("snapshots/*")
     )
 
 
-def _locate_folder(source: Path | str, layout: Layout) -> tuple[Path, str]:
+def _locate_folder(source: Path | str, layout: FileLayout) -> tuple[Path, str]:
     """The model's folder and its revision."""
     if isinstance(source, Path):
-        return source, content_revision(files_of(source, layout))
+        return source, content_revision(model_files(source, layout))
     repo, _, revision = source.partition("@")
-    by_hand = (
+    manual_advice = (
         f"run `hf download {repo} --local-dir FOLDER` on another machine and give that folder as "
         "the model, or choose another model"
     )
     revision = revision or CHECKPOINTS.get(repo, {}).get("revision", "main")
-    folder = snapshot(repo, layout, by_hand, revision)
+    folder = snapshot(repo, layout, manual_advice, revision)
     return folder, folder.name[:REVISION_LENGTH]
 
 
-def files_of(folder: Path, layout: Layout) -> list[Path]:
+def model_files(folder: Path, layout: FileLayout) -> list[Path]:
     names = [file.name for file in folder.glob("*") if file.is_file()]
-    if missing := layout.lacks(names):
+    if missing := layout.missing_files(names):
         raise InputError(f"The model folder {folder} has no {', no '.join(missing)}.")
     return [folder / name for name in layout.select(names)]
 

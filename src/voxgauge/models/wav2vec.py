@@ -25,7 +25,7 @@ _NORM_EPS = 1e-5
 
 
 @dataclass(frozen=True)
-class Design:
+class Wav2VecConfig:
     """What the shapes of the weights do not say."""
 
     heads: int
@@ -46,7 +46,7 @@ class Encoded(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Parts:
+class Wav2VecLayerBuilder:
     weights: Weights
     backend: Backend
 
@@ -65,8 +65,8 @@ class Parts:
 
 
 class Wav2Vec:
-    def __init__(self, weights: Weights, design: Design, backend: Backend) -> None:
-        parts = Parts(weights, backend)
+    def __init__(self, weights: Weights, design: Wav2VecConfig, backend: Backend) -> None:
+        parts = Wav2VecLayerBuilder(weights, backend)
         self._design, self._backend = design, backend
         self._front_end = _FrontEnd(parts, design)
         self._feature_norm = parts.norm("feature_projection.layer_norm", design.eps)
@@ -150,7 +150,7 @@ def taps(x: Tensor, count: int, dilation: int) -> Tensor:
 class _FrontEnd:
     """The convolutions over the waveform, as matrix products over blocks of time."""
 
-    def __init__(self, parts: Parts, design: Design) -> None:
+    def __init__(self, parts: Wav2VecLayerBuilder, design: Wav2VecConfig) -> None:
         self._backend, self._strides = parts.backend, design.strides
         names = [f"feature_extractor.conv_layers.{n}" for n in range(len(design.strides))]
         self._kernels = [parts.weights[f"{name}.conv.weight"].shape[2] for name in names]
@@ -186,7 +186,9 @@ class _FrontEnd:
         return Encoded(states[:, : max(lengths) + -max(lengths) % FRAME_MULTIPLE].float(), lengths)
 
     @staticmethod
-    def _step(parts: Parts, name: str, design: Design) -> Callable[[Tensor], Tensor]:
+    def _step(
+        parts: Wav2VecLayerBuilder, name: str, design: Wav2VecConfig
+    ) -> Callable[[Tensor], Tensor]:
         linear = parts.linear(f"{name}.conv")
         if design.group_norm:
             return linear.gelu
@@ -218,7 +220,7 @@ def _gelu_by_row(weights: Tensor, biases: Tensor) -> Callable[[Tensor], Tensor]:
 
 
 class _Layer:
-    def __init__(self, parts: Parts, name: str, design: Design) -> None:
+    def __init__(self, parts: Wav2VecLayerBuilder, name: str, design: Wav2VecConfig) -> None:
         self._backend, self._design = parts.backend, design
         weight, bias = (
             torch.cat([parts.weights.pop(f"{name}.attention.{p}_proj.{kind}") for p in "qkv"])

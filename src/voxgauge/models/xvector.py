@@ -12,7 +12,7 @@ from voxgauge.audio.types import Samples
 from voxgauge.models.batching import Batches, mean_direction, mean_over
 from voxgauge.models.interfaces import BatchEncoder, ModelOptions
 from voxgauge.models.pretrained import Pretrained
-from voxgauge.models.wav2vec import Encoded, Parts, Wav2Vec, taps
+from voxgauge.models.wav2vec import Encoded, Wav2Vec, Wav2VecLayerBuilder, taps
 from voxgauge.models.windows import pieces
 
 
@@ -38,7 +38,7 @@ def _context(config: Any) -> int:
 class _Head:
     output = "embeddings"
 
-    def __init__(self, encoder: Wav2Vec, parts: Parts, config: Any) -> None:
+    def __init__(self, encoder: Wav2Vec, parts: Wav2VecLayerBuilder, config: Any) -> None:
         self._encoder, self._context = encoder, _context(config)
         mixes = config.use_weighted_layer_sum
         self._shares = parts.take("layer_weights").softmax(0) if mixes else None

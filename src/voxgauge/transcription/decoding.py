@@ -1,4 +1,8 @@
-"""Clips to hearings, with any recogniser: in pieces if they are long, and again where it erred."""
+"""Transcribing clips of any length with any recogniser.
+
+A long clip is cut into pieces. Parts of a piece are decoded again if the recogniser looped or left
+speech out. All of these requests, from all clips, share the recogniser's batches.
+"""
 
 import math
 from collections import deque
@@ -12,40 +16,45 @@ import numpy as np
 from voxgauge.audio.pauses import Spans
 from voxgauge.audio.split import split_at_pauses
 from voxgauge.audio.types import MODEL_RATE, Samples
-from voxgauge.models.interfaces import Heard, Listener, Recogniser, Utterance
+from voxgauge.models.interfaces import AsrResult, Recogniser, TimedRecogniser, Utterance
 from voxgauge.records.scores import Word
 from voxgauge.transcription import gaps
 from voxgauge.transcription.loops import is_loop
 from voxgauge.transcription.redecoding import redecode_loop
-from voxgauge.transcription.types import DecodeRequests, ForeignSpeech, Transcription
+from voxgauge.transcription.types import DecodedAudio, DecodeRequests, ForeignSpeech, Transcription
 
-_DIGITAL_SILENCE = 1e-4  # of the clip's peak: 80 dB down
-_STEP = MODEL_RATE // 50
+_DIGITAL_SILENCE = 1e-4  # It is a share of the clip's peak: 80 dB below it.
+_TRIM_STEP = MODEL_RATE // 50  # This is 20 ms, in samples.
 
 
 @dataclass
-class _Clip:
+class _ClipInProgress:
+    """A clip, its pieces, and the transcriptions of the pieces that are finished."""
+
     key: bytes
-    whole: Utterance
+    utterance: Utterance
     pieces: Sequence[slice]
-    offset: int  # samples of the original clip that come before `whole`
-    heard: dict[int, Transcription] = field(default_factory=dict)
+    offset: int  # This many samples were trimmed from the start of the original clip.
+    finished: dict[int, Transcription] = field(default_factory=dict)  # The key is a piece's index.
 
     def joined(self) -> Transcription:
-        starts = ((self.offset + piece.start) / MODEL_RATE for piece in self.pieces)
-        return Transcription.joined((at, self.heard[n]) for n, at in enumerate(starts))
+        """Return the whole clip's transcription, with times in the original clip."""
+        return Transcription.joined(
+            ((self.offset + piece.start) / MODEL_RATE, self.finished[index])
+            for index, piece in enumerate(self.pieces)
+        )
 
 
 @dataclass
-class _Request:
-    """What the listening to one of a clip's pieces has asked to hear."""
+class _PieceRequest:
+    """The stretches of audio that must be decoded before the work on one piece can continue."""
 
-    clip: _Clip
-    number: int
-    listening: DecodeRequests
-    asked: Sequence[Samples]
+    clip: _ClipInProgress
+    piece_index: int
+    requests: DecodeRequests  # This generator asked for the stretches, and waits for the answers.
+    stretches: Sequence[Samples]
     draft: str = ""
-    answers: dict[int, tuple[Transcription, list[slice]]] = field(default_factory=dict)
+    answers: dict[int, DecodedAudio] = field(default_factory=dict)  # The key is a stretch's index.
 
 
 def transcribe_clips(
@@ -55,93 +64,109 @@ def transcribe_clips(
     mend_loops: bool,
     trim: bool = False,
 ) -> Iterator[tuple[bytes, Transcription]]:
-    """Yield each clip's transcription as it finishes. A clip may be longer than the model's window.
+    """Take (key, utterance) pairs, and yield (key, transcription) as each clip is finished.
 
-    With `trim`, digital silence at the ends is left out, so that padding changes nothing.
+    A clip may be longer than the model's window. With `mend_loops`, a piece on which the recogniser
+    looped is decoded again. With `trim`, digital silence at the ends of a clip is left out, so that
+    padding changes nothing.
     """
     unread = iter(clips)
     speechless: list[bytes] = []
-    waiting: deque[tuple[_Request, int]] = deque()
-    sent: dict[int, tuple[_Request, int, Future[Spans]]] = {}
-    aside = ThreadPoolExecutor(2)  # off the thread that drives a GPU; its threads end with it
+    waiting: deque[tuple[_PieceRequest, int]] = deque()  # Each entry names one stretch.
+    # For each position in the recogniser's stream, this has the stretch and its spans of speech.
+    sent: dict[int, tuple[_PieceRequest, int, Future[Spans]]] = {}
+    # Speech is detected in other threads, so that this one can keep a GPU busy.
+    speech_detection = ThreadPoolExecutor(2)
 
-    def queue(request: _Request) -> None:
-        waiting.extend((request, n) for n in range(len(request.asked)))
+    def queue(request: _PieceRequest) -> None:
+        waiting.extend((request, index) for index in range(len(request.stretches)))
+
+    def start_clip(key: bytes, utterance: Utterance) -> None:
+        """Cut a clip into pieces, and queue the first request of each."""
+        samples, offset = _trimmed(utterance.samples) if trim else (utterance.samples, 0)
+        pieces = split_at_pauses(samples, model.max_seconds)
+        clip = _ClipInProgress(key, replace(utterance, samples=samples), pieces, offset)
+        if not pieces:
+            speechless.append(key)
+        for index, piece in enumerate(pieces):
+            requests = _transcribe_piece(samples[piece], mend_loops)
+            queue(_PieceRequest(clip, index, requests, next(requests), utterance.draft))
 
     def utterances() -> Iterator[Utterance]:
+        """Yield the waiting stretches to the recogniser. Start a new clip when none is waiting."""
         for position in count():
             while not waiting:
-                if (unheard := next(unread, None)) is None:
+                next_clip = next(unread, None)
+                if next_clip is None:
                     return
-                key, whole = unheard
-                samples, offset = _trimmed(whole.samples) if trim else (whole.samples, 0)
-                pieces = split_at_pauses(samples, model.max_seconds)
-                clip = _Clip(key, replace(whole, samples=samples), pieces, offset)
-                if not clip.pieces:
-                    speechless.append(clip.key)
-                for number, piece in enumerate(clip.pieces):
-                    listening = _listen_to(clip.whole.samples[piece], mend_loops)
-                    queue(_Request(clip, number, listening, next(listening), clip.whole.draft))
-            request, n = waiting.popleft()
-            sent[position] = request, n, aside.submit(gaps.speech_in, request.asked[n])
-            yield replace(request.clip.whole, samples=request.asked[n], draft=request.draft)
+                start_clip(*next_clip)
+            request, index = waiting.popleft()
+            samples = request.stretches[index]
+            sent[position] = request, index, speech_detection.submit(gaps.speech_in, samples)
+            yield replace(request.clip.utterance, samples=samples, draft=request.draft)
 
-    # The last clips may ask for more after the recogniser has found its stream empty.
+    # The last clips may make new requests after the recogniser has reached the end of its stream.
     while True:
-        for position, heard in _listen(model, utterances()):
-            request, n, speech = sent.pop(position)
+        for position, result in _recognise(model, utterances()):
+            request, index, speech = sent.pop(position)
             clip, answers = request.clip, request.answers
-            answers[n] = _examined(heard, request.asked[n], speech.result())
-            if len(answers) < len(request.asked):
+            answers[index] = _fitted_to_speech(result, request.stretches[index], speech.result())
+            if len(answers) < len(request.stretches):
                 continue
             try:
-                asked = request.listening.send([answers[n] for n in sorted(answers)])
-                queue(_Request(clip, request.number, request.listening, asked))
+                stretches = request.requests.send([answers[n] for n in sorted(answers)])
+                queue(_PieceRequest(clip, request.piece_index, request.requests, stretches))
             except StopIteration as finished:
-                clip.heard[request.number] = finished.value
-            if len(clip.heard) == len(clip.pieces):
+                clip.finished[request.piece_index] = finished.value
+            if len(clip.finished) == len(clip.pieces):
                 yield clip.key, clip.joined()
         if not waiting:
             break
-    yield from ((key, Transcription()) for key in speechless)
+    for key in speechless:
+        yield key, Transcription()
 
 
 def _trimmed(samples: Samples) -> tuple[Samples, int]:
     """Return the clip without the digital silence at its ends, and where that part starts.
 
-    The cuts lie a whole number of steps from the loudest sample, even if that takes a few zeros
-    more. So the part is the same however the clip was padded before it was resampled.
+    The cuts lie a whole number of steps from the loudest sample, even if that adds a few zeros. So
+    the part is the same however the clip was padded before it was resampled.
     """
     levels = np.abs(samples)
     peak = int(levels.argmax())
-    sounding = np.flatnonzero(levels >= _DIGITAL_SILENCE * levels[peak])
-    start = peak - math.ceil((peak - sounding[0]) / _STEP) * _STEP
-    stop = peak + math.ceil((sounding[-1] + 1 - peak) / _STEP) * _STEP
-    return np.pad(samples, _STEP)[start + _STEP : stop + _STEP], start
+    audible = np.flatnonzero(levels >= _DIGITAL_SILENCE * levels[peak])
+    start = peak - math.ceil((peak - audible[0]) / _TRIM_STEP) * _TRIM_STEP
+    stop = peak + math.ceil((audible[-1] + 1 - peak) / _TRIM_STEP) * _TRIM_STEP
+    return np.pad(samples, _TRIM_STEP)[start + _TRIM_STEP : stop + _TRIM_STEP], start
 
 
-def _listen_to(samples: Samples, mend_loops: bool) -> DecodeRequests:
-    [(hearing, missed)] = yield [samples]
-    if not is_loop(hearing, samples):
-        return (yield from gaps.fill(samples, hearing, missed)) if missed else hearing
-    return (
-        (yield from redecode_loop(samples, hearing))
-        if mend_loops
-        else replace(hearing, looped=True)
-    )
+def _transcribe_piece(samples: Samples, redecodes_loops: bool) -> DecodeRequests:
+    """Return the transcription of one piece, corrected for a loop or for speech that it omits."""
+    [(transcription, uncovered)] = yield [samples]
+    if is_loop(transcription, samples):
+        if redecodes_loops:
+            return (yield from redecode_loop(samples, transcription))
+        return replace(transcription, looped=True)
+    if uncovered:
+        return (yield from gaps.fill(samples, transcription, uncovered))
+    return transcription
 
 
-def _listen(model: Recogniser, utterances: Iterable[Utterance]) -> Iterator[tuple[int, Heard]]:
-    if isinstance(model, Listener):
+def _recognise(
+    model: Recogniser, utterances: Iterable[Utterance]
+) -> Iterator[tuple[int, AsrResult]]:
+    """Run the recogniser on the utterances, with word times if it can give them."""
+    if isinstance(model, TimedRecogniser):
         return model.listen(utterances)
-    return ((position, Heard(transcript)) for position, transcript in model.transcribe(utterances))
+    return ((position, AsrResult(text)) for position, text in model.transcribe(utterances))
 
 
-def _examined(heard: Heard, samples: Samples, speech: Spans) -> tuple[Transcription, list[slice]]:
-    """With the stretches of speech that its words do not cover."""
-    words, missed = gaps.fit([Word(*word) for word in heard.words], speech)
+def _fitted_to_speech(result: AsrResult, samples: Samples, speech: Spans) -> DecodedAudio:
+    """Return the result as a transcription, with the speech that none of its words covers."""
+    words, uncovered = gaps.fit([Word(*word) for word in result.words], speech)
     span = (words[0].start, words[-1].end) if words else (0.0, len(samples) / MODEL_RATE)
-    foreign = (ForeignSpeech(heard.other_language, *span),) if heard.other_language else ()
-    return Transcription(
-        heard.transcript, heard.spoken, words, (), foreign, tokens=heard.tokens
-    ), missed
+    foreign = (ForeignSpeech(result.other_language, *span),) if result.other_language else ()
+    transcription = Transcription(
+        result.transcript, result.spoken, words, foreign=foreign, tokens=result.tokens
+    )
+    return DecodedAudio(transcription, uncovered)

@@ -1,7 +1,6 @@
-"""Not charging a recogniser's loop to the speaker.
+"""Decoding a clip again after the recogniser looped, so that the loop does not count as errors.
 
-A shorter stretch of audio leaves a decoder less to get lost in, so the clip is cut at its pauses
-and heard again.
+A decoder is less likely to lose its place in shorter audio, so the clip is cut at its pauses.
 """
 
 from dataclasses import replace
@@ -17,58 +16,76 @@ from voxgauge.transcription.loops import (
     SPARSE_PACE,
     USUAL_PACE,
     is_loop,
+    is_too_long,
     longest_run,
-    overflows,
     size_of,
 )
 from voxgauge.transcription.types import DecodeRequests, Transcription
 
-_PIECE_SHARE = 0.75  # of a stretch that is cut: the rest is leeway to find a pause in
-_SHORTEST_CUT_SECONDS = 1.5  # pieces of less would not hold a word or two
-_WORD_SECONDS = 0.5  # less sound than this may be a breath
+# A piece has at most this share of the audio that is cut. This leaves room to find a pause.
+_PIECE_SHARE = 0.75
+_SHORTEST_CUT_SECONDS = 1.5  # Shorter audio is not cut, because its pieces would not hold a word.
+_WORD_SECONDS = 0.5  # Less sound than this may be a breath.
 
 
 def redecode_loop(samples: Samples, first: Transcription) -> DecodeRequests:
+    """Decode the audio again in pieces, and return that transcription, marked as `looped`.
+
+    Return `first` instead if its repetition was really said. That is so if it fits the audio, and
+    the second decoding has at least two thirds of the repetition too.
+    """
     run, unit = map(plain, longest_run(first.transcript))
-    second = yield from _hear_in_pieces(samples, first.transcript)
-    heard_again = len(unit) * plain(second.transcript).count(unit)
-    if not overflows(first.transcript, samples) and 3 * heard_again >= 2 * len(run) > 0:
-        return first  # most of the run is there both times: it was really said
+    second = yield from _decode_in_pieces(samples, first.transcript)
+    n_confirmed = len(unit) * plain(second.transcript).count(unit)
+    is_confirmed = bool(run) and 3 * n_confirmed >= 2 * len(run)
+    if is_confirmed and not is_too_long(first.transcript, samples):
+        return first
     return replace(second, looped=True, foreign=first.foreign)
 
 
-def _hear_in_pieces(samples: Samples, loop: str) -> DecodeRequests:
-    """Cut until every piece has a transcript that is neither a loop nor too little for it.
+def _decode_in_pieces(samples: Samples, loop: str) -> DecodeRequests:
+    """Return a transcription of the audio that is joined from those of its pieces.
 
-    Recognisers also pass over babble, and leaving that out would make bad speech perfect. Speech
-    that no hearing accounts for stands as the end of the loop, for as long as it lasts.
+    A piece is cut again if its transcript is a loop or has too few words. A piece that is too short
+    to cut keeps as much of its own loop as fits its speech. If it has speech and no words, it gets
+    that much from the end of `loop`, the original transcript. Without this, babble that the
+    recogniser omits would leave no error, and bad speech could get a perfect score.
     """
     cuts = split_at_pauses(samples, _PIECE_SHARE * _seconds(samples))
     pieces = [samples[cut] for cut in cuts]
     answers = yield pieces
-    heard = [hearing for hearing, _ in answers]
-    for number, (piece, (hearing, missed)) in enumerate(zip(pieces, answers, strict=True)):
-        transcript, looped = hearing.transcript, is_loop(hearing, piece)
-        speech = total_length(speech_in(piece)) / MODEL_RATE
+    results = [answer.transcription for answer in answers]
+    for index, piece in enumerate(pieces):
+        transcription, gaps = answers[index]
+        looped = is_loop(transcription, piece)
+        n_letters = letters([transcription.transcript])
+        speech_seconds = total_length(speech_in(piece)) / MODEL_RATE
         if _seconds(piece) >= _SHORTEST_CUT_SECONDS:
-            if looped or letters([transcript]) < SPARSE_PACE * speech:
-                heard[number] = yield from _hear_in_pieces(piece, loop)
-            elif missed:
-                heard[number] = yield from fill(piece, hearing, missed)
-        elif looped or (speech >= _WORD_SECONDS and not letters([transcript])):
-            kept = (
-                _as_much_as_fits(transcript, speech)
-                if looped
-                else _as_much_as_fits(loop[::-1], speech)[::-1]
-            )
-            words = (Word(kept, 0.0, _seconds(piece)),) if any(one.words for one in heard) else ()
-            heard[number] = Transcription(kept, "", words)
-    return Transcription.joined(zip((cut.start / MODEL_RATE for cut in cuts), heard, strict=True))
+            if looped or n_letters < SPARSE_PACE * speech_seconds:
+                results[index] = yield from _decode_in_pieces(piece, loop)
+            elif gaps:
+                results[index] = yield from fill(piece, transcription, gaps)
+        elif looped or (speech_seconds >= _WORD_SECONDS and not n_letters):
+            if looped:
+                text = _start_that_fits(transcription.transcript, speech_seconds)
+            else:
+                text = _end_that_fits(loop, speech_seconds)
+            has_times = any(result.words for result in results)
+            words = (Word(text, 0.0, _seconds(piece)),) if has_times else ()
+            results[index] = Transcription(text, words=words)
+    starts = [cut.start / MODEL_RATE for cut in cuts]
+    return Transcription.joined(zip(starts, results, strict=True))
 
 
-def _as_much_as_fits(transcript: str, seconds: float) -> str:
-    sizes = accumulate(map(size_of, transcript))
-    return transcript[: sum(size <= USUAL_PACE * seconds for size in sizes)].strip()
+def _start_that_fits(text: str, seconds: float) -> str:
+    """Return as much of the start of the text as can be said in this time, at the usual pace."""
+    n_characters = sum(size <= USUAL_PACE * seconds for size in accumulate(map(size_of, text)))
+    return text[:n_characters].strip()
+
+
+def _end_that_fits(text: str, seconds: float) -> str:
+    """Return as much of the end of the text as can be said in this time, at the usual pace."""
+    return _start_that_fits(text[::-1], seconds)[::-1]
 
 
 def _seconds(samples: Samples) -> float:

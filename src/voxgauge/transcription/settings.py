@@ -14,18 +14,22 @@ RuleSet = Annotated[
 
 
 class WerSettings(Section):
+    """The keys of the `[wer]` table. docs/protocols.md describes each of them."""
+
     asr: tuple[str, ...] = ("openai/whisper-small",)
     asr_by_lang: dict[str, tuple[str, ...]] = {}
     labels: dict[str, Identifier] = {}
-    resamplers: dict[str, Resampler] = {}  # for recognisers that do not take the protocol's
-    max_new_tokens: PositiveInt | dict[str, PositiveInt] | None = None  # for all, or by model
-    short_window: bool = False  # see `ModelOptions`
-    mend_loops: bool = True  # hear a clip again where the recogniser looped
+    resamplers: dict[str, Resampler] = {}  # A recogniser named here has its own resampler.
+    # It is one limit for all recognisers, or a limit for each by name.
+    max_new_tokens: PositiveInt | dict[str, PositiveInt] | None = None
+    short_window: bool = False  # See `ModelOptions.short_window`.
+    mend_loops: bool = True  # If true, a clip is decoded again where the recogniser looped.
     rules: dict[Identifier, RuleSet] = {
         "literal": TextRules(accept="text"),
         "readings": TextRules(),
     }
-    beside: dict[Identifier, RuleSet] = {}  # shown, pooled, and no part of the signature
+    # These rule sets are only shown. They are always pooled, and are not in the signature.
+    beside: dict[Identifier, RuleSet] = {}
     headline: str = "readings"
     average: Literal["pooled", "mean"] = "pooled"
 
@@ -42,16 +46,23 @@ class WerSettings(Section):
     @model_validator(mode="after")
     def _headline_is_a_rule_set(self) -> Self:
         if self.headline not in self.rules:
-            raise ValueError(f"headline {self.headline!r} is none of {', '.join(self.rules)}")
+            raise ValueError(
+                f"headline must name a rule set, and {self.headline!r} is none of "
+                + ", ".join(self.rules)
+            )
         return self
 
     @property
     def all_rules(self) -> dict[str, TextRules]:
-        return self.rules | {n: rules for n, rules in self.beside.items() if n not in self.rules}
+        """The rule sets of both `rules` and `beside`. If a name is in both, `rules` decides."""
+        only_shown = {name: rules for name, rules in self.beside.items() if name not in self.rules}
+        return self.rules | only_shown
 
     @property
     def reads_aloud(self) -> bool:
+        """Whether any of `rules` accepts every correct reading of a text, and not only the text."""
         return any(rules.accept == "readings" for rules in self.rules.values())
 
     def recognisers(self, lang: str) -> tuple[str, ...]:
+        """Return the names of the recognisers for this language."""
         return self.asr_by_lang.get(lang, self.asr)

@@ -1,15 +1,14 @@
-"""What was said where a transcript has digits, symbols, Roman numerals or abbreviations.
+"""Recovering the words that were said where a transcript has digits, symbols or abbreviations.
 
-Whisper writes "1987" for "nineteen eighty-seven" and for "one nine eight seven" alike. So it is
-asked to go on without such spellings. The words that it then writes replace the span, if they are
-a reading of what it first wrote, or if the audio fits them far better than a right reading.
-All else stays as first heard, and the text that should have been said plays no part.
+Whisper writes "1987" both for "nineteen eighty-seven" and for "one nine eight seven". So it decodes
+the audio again, with such spellings forbidden. The new words replace the written span if they are
+a correct reading of it, or if the audio fits them far better than a correct reading. The rest of
+the first transcript is kept, and the item's text is never used.
 """
 
 import math
 from collections.abc import Generator, Iterator
 from functools import partial
-from heapq import nlargest
 from itertools import islice, pairwise, product
 from typing import Any
 
@@ -17,177 +16,245 @@ import regex
 from rapidfuzz import fuzz
 
 from voxgauge.errors import InputError
-from voxgauge.models.interfaces import Question, Respell, Weigh
+from voxgauge.models.interfaces import DecoderQuery, LikelihoodQuery, RedecodeQuery
 from voxgauge.text import match
 from voxgauge.text.lattice import first_path, spoken_paths
 from voxgauge.text.normalise import join_words
 from voxgauge.text.segments import is_number_word, number_words, segments
 from voxgauge.transcription.letters import plain
 from voxgauge.transcription.stutters import with_stutters
-from voxgauge.transcription.written import UNIT, Change, changes, following, written_spans
+from voxgauge.transcription.written import (
+    UNIT,
+    SpanReplacement,
+    following_context,
+    span_replacements,
+    written_spans,
+)
 
-SPOKEN_VERSION = 1  # signs the scores of rules that read what was said, gaps included
-# Denied a digit, Whisper writes one of these and loses its way.
-_ESCAPES = frozenset([*"-$€£%#", "USD", "EUR"])
+# This version is in the signature of scores that use the spoken form. It covers `gaps` too.
+SPOKEN_VERSION = 1
+# When digits are forbidden, Whisper tends to write one of these and then loses its place.
+_ALSO_FORBIDDEN = frozenset([*"-$€£%#", "USD", "EUR"])
 _NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
 _INITIALS = regex.compile(r"(?<![\w.])\p{Lu}(?:\.\p{Lu})+(?!\w)")
-# Log-likelihood ratios against the best right reading.
-_DECISIVE = 3.0  # 20 to 1, which Kass and Raftery (1995) call strong
-_SPELT_OUT = -6.0  # "K.M." is so rare a spelling that it loses even where it was said
-_AKIN = 60  # per cent of letters alike: a word misspelt, or inflected in a way that we lack
-_ALL_BUT_EQUAL = 95  # the same for a whole reading, which may also be divided differently
-_FORMS = 24  # of a number under 1,000, in the languages that inflect most
+# A misreading is taken if its log-likelihood, less that of the best correct reading, reaches its
+# margin. The usual margin is 20 to 1, which Kass and Raftery (1995) call strong evidence.
+_USUAL_MARGIN = 3.0
+_SPELT_OUT_MARGIN = -6.0  # "K.M." is so rare a spelling that it loses even where it was said.
+# Words that are this similar, in per cent, differ only in spelling or in an unlisted inflection.
+_SIMILAR_WORD = 60
+_SIMILAR_READING = 95  # This is the same limit for a whole reading, whose word breaks may differ.
+_MAX_NUMBER_FORMS = 24  # This covers a number under 1,000 in the languages that inflect most.
 
 
-def recover_spoken_form(lang: str, transcript: str) -> Generator[Question, Any, str]:
+def recover_spoken_form(lang: str, transcript: str) -> Generator[DecoderQuery, Any, str]:
+    """Return the transcript as it was said: with its stutters, and its written spans in words.
+
+    This generator yields queries about the audio, and the recogniser sends the answer to each.
+    """
     transcript = yield from with_stutters(transcript)
-    spoken, done = "", 0
+    spoken, offset = "", 0
     if spans := written_spans(transcript, lang):
-        avoided = _ESCAPES.union(*(span.unread for span in spans))
-        second = yield Respell(transcript[: spans[0].start].rstrip(), avoided)
-        for change in changes(transcript, spans, second, lang):
-            spoken += transcript[done : change.span.start]
-            spoken += yield from _settled(change, spoken, transcript, lang)
-            done = change.span.stop
-    return str(_INITIALS.sub(partial(_apart_if_a_title, lang), spoken + transcript[done:]))
+        forbidden = _ALSO_FORBIDDEN.union(*(span.short_forms for span in spans))
+        second = yield RedecodeQuery(transcript[: spans[0].start].rstrip(), forbidden)
+        for replacement in span_replacements(transcript, spans, second, lang):
+            spoken += transcript[offset : replacement.span.start]
+            spoken += yield from _choose_words(replacement, spoken, transcript, lang)
+            offset = replacement.span.stop
+    spoken += transcript[offset:]
+    return str(_INITIALS.sub(partial(_separate_letters_of_title, lang), spoken))
 
 
-def _apart_if_a_title(lang: str, initials: regex.Match[str]) -> str:
-    """Whisper writes "M.R." for the letters, and that would pass for "Mr."."""
+def _separate_letters_of_title(lang: str, initials: regex.Match[str]) -> str:
+    """Return "M R" for "M.R", and other initials as they are.
+
+    Whisper writes "M.R." if the letters were said, and that must not be accepted as "Mr.".
+    """
     is_title = written_spans(initials[0].replace(".", "").title() + ".", lang)
-    return _apart(initials) if is_title else str(initials[0])
+    return _separate_letters(initials) if is_title else str(initials[0])
 
 
-def _apart(initials: regex.Match[str]) -> str:
+def _separate_letters(initials: regex.Match[str]) -> str:
     return str(initials[0].replace(".", " "))
 
 
-def in_words_of(transcript: str, witness: str, lang: str) -> str:
-    """Replace the transcript's digits wherever `witness` has a misreading of them in words.
+def in_words_of(transcript: str, other: str, lang: str) -> str:
+    """Return the transcript, with its digits replaced where `other` shows a misreading of them.
 
-    Words for other digits are left alone: there the two recognisers disagree about the value.
+    `other` is another recogniser's transcript. Where its words name other digits, nothing is
+    replaced, because the two recognisers then disagree about the value.
     """
-    spoken, done = "", 0
-    for span, said, is_in_words in changes(
-        transcript, written_spans(transcript, lang), witness, lang
-    ):
+    spoken, offset = "", 0
+    spans = written_spans(transcript, lang)
+    for span, said, is_in_words in span_replacements(transcript, spans, other, lang):
         written = transcript[span.start : span.stop]
         is_wrong = is_in_words and _nearest_reading(written, said, lang) not in (None, said)
         if is_wrong and _has_digits_of(written, said, lang):
-            spoken, done = spoken + transcript[done : span.start] + said, span.stop
-    return spoken + transcript[done:]
+            spoken += transcript[offset : span.start] + said
+            offset = span.stop
+    return spoken + transcript[offset:]
 
 
-def _settled(change: Change, before: str, first: str, lang: str) -> Generator[Weigh, float, str]:
-    """What stands for a span: a reading, a misreading that the audio shows, or what was written."""
-    (start, stop, listed, unread), said, is_in_words = change
-    written = first[start:stop]
-    readings = [*listed[:1], *nlargest(1, listed, key=partial(fuzz.ratio, said.lower()))]
-    if is_in_words and plain(said) in map(plain, listed):
-        return str(_INITIALS.sub(_apart, said))  # "fourteen T.H." has the letters of a reading
-    margins = {}
-    if is_in_words and (nearest := _nearest_reading(written, said, lang)):
-        if plain(nearest) not in map(plain, (written, said)):  # alone, "V" is read as a letter
-            readings.append(nearest)
-        if _has_digits_of(written, said, lang):
-            margins[said] = _DECISIVE
-    if written.isdecimal():  # the second hearing may have lost its way, so try the usual slips
-        slips = (
-            join_words([*map(partial(_read_alone, lang), part)]) for part in (written, [written])
-        )
-        margins |= {slip: _DECISIVE for slip in slips if slip not in listed}
-    if short := [word for word in unread if word.isalpha() and word[1:]]:
-        margins[_spelt_out(written, short, said, lang)] = _SPELT_OUT
-    if not (margins and readings):
+def _choose_words(
+    replacement: SpanReplacement, before: str, transcript: str, lang: str
+) -> Generator[LikelihoodQuery, float, str]:
+    """Return what was said for one written span. `before` is the spoken form up to the span.
+
+    The result is the second decoding's words if they are a correct reading. Otherwise it is a
+    misreading that fits the audio well enough or, if there is none, the span as it was written.
+    """
+    span, said, is_in_words = replacement
+    written = transcript[span.start : span.stop]
+    if is_in_words and plain(said) in map(plain, span.readings):
+        # The letters are separated, so that "fourteen T.H." is not accepted as "fourteenth".
+        return str(_INITIALS.sub(_separate_letters, said))
+    correct, misreadings = _candidates(replacement, written, lang)
+    if not (correct and misreadings):
         return written
 
-    after, whole = following(first, stop)
+    after, is_complete = following_context(transcript, span.stop)
     if written[0].isupper() or not before.strip():
-        readings += [words[:1].upper() + words[1:] for words in readings]
-    # An abbreviation's stop may or may not end the sentence.
-    ends = {after, after.removeprefix(".")} if short else {after}
-    right = -math.inf
-    for words, end in product(dict.fromkeys(readings), sorted(ends)):
-        right = max(right, (yield Weigh(before + words + end, whole)))
-    for words, margin in margins.items():
-        words = words.removesuffix(".") if after.startswith(".") else words
-        if (yield Weigh(before + words + after, whole)) - right >= margin:
-            return str(_INITIALS.sub(_apart, words))
+        correct += [words[:1].upper() + words[1:] for words in correct]
+    endings = {after}
+    if _abbreviations(replacement):  # The full stop after one may or may not end the sentence.
+        endings.add(after.removeprefix("."))
+    best_correct = -math.inf
+    for words, ending in product(dict.fromkeys(correct), sorted(endings)):
+        log_likelihood = yield LikelihoodQuery(before + words + ending, is_complete)
+        best_correct = max(best_correct, log_likelihood)
+    for words, margin in misreadings.items():
+        if after.startswith("."):
+            words = words.removesuffix(".")
+        log_likelihood = yield LikelihoodQuery(before + words + after, is_complete)
+        if log_likelihood - best_correct >= margin:
+            return str(_INITIALS.sub(_separate_letters, words))
     return written
 
 
-def _spelt_out(written: str, short: list[str], said: str, lang: str) -> str:
-    """With its numbers in words and its abbreviations in letters: "twelve K.M." for "12km"."""
+def _candidates(
+    replacement: SpanReplacement, written: str, lang: str
+) -> tuple[list[str], dict[str, float]]:
+    """Return some correct readings of a span, and its possible misreadings with their margins."""
+    span, said, is_in_words = replacement
+    correct = []
+    if span.readings:
+        correct = [span.readings[0], max(span.readings, key=partial(fuzz.ratio, said.lower()))]
+    misreadings = {}
+    if is_in_words and (nearest := _nearest_reading(written, said, lang)):
+        # The nearest reading may be no real one: out of its context, "V" is read as a letter.
+        if plain(nearest) not in (plain(written), plain(said)):
+            correct.append(nearest)
+        if _has_digits_of(written, said, lang):
+            misreadings[said] = _USUAL_MARGIN
+    if written.isdecimal():  # The second decoding may have failed, so try the usual misreadings.
+        digit_by_digit = join_words([_read_alone(digit, lang) for digit in written])
+        without_context = join_words([_read_alone(written, lang)])
+        for words in (digit_by_digit, without_context):
+            if words not in span.readings:
+                misreadings[words] = _USUAL_MARGIN
+    if abbreviations := _abbreviations(replacement):
+        misreadings[_spelt_out(written, abbreviations, said, lang)] = _SPELT_OUT_MARGIN
+    return correct, misreadings
 
-    def spelt(found: regex.Match[str]) -> str:
-        if found[0] in short:
-            return f" {'.'.join(found[0].upper())}. "
-        number = _NUMBER.fullmatch(found[0]) and match(found[0], said, lang).reference
-        return f" {number} " if number else str(found[0])
+
+def _abbreviations(replacement: SpanReplacement) -> list[str]:
+    """Return the span's short forms that have two letters or more, such as "km" and "IV"."""
+    return [form for form in replacement.span.short_forms if form.isalpha() and len(form) > 1]
+
+
+def _spelt_out(written: str, abbreviations: list[str], said: str, lang: str) -> str:
+    """Return the span with numbers in words and abbreviations as letters: "twelve K.M."."""
+
+    def spell(unit: regex.Match[str]) -> str:
+        if unit[0] in abbreviations:
+            return f" {'.'.join(unit[0].upper())}. "
+        if _NUMBER.fullmatch(unit[0]) and (words := match(unit[0], said, lang).reference):
+            return f" {words} "
+        return str(unit[0])
 
     units = regex.compile(f"{_NUMBER.pattern}|{UNIT.pattern}", regex.V1)
-    return " ".join(units.sub(spelt, written.rstrip(".")).split())
+    return " ".join(units.sub(spell, written.rstrip(".")).split())
 
 
 def _has_digits_of(written: str, said: str, lang: str) -> bool:
-    """A misreading says the same digits in another form. Other digits were misheard."""
+    """Return whether `said` has a number word for every digit of `written`, apart from zeros.
+
+    A misreading says the same digits in another form. Other digits are the recogniser's error.
+    """
     digits, unused = "".join(filter(str.isdecimal, written)), plain(said)
     while digits := digits.lstrip("0"):
-        first = digits[0]
-        numbers = [(digits[:2], 2), (first, 1), (f"{first}0", 1), (f"{first}00", 1)]
-        found = ((w, size) for n, size in numbers for w in _forms(n, lang) if w in unused)
-        words, size = next(found, ("", 0))
-        if not size:
+        words, n_digits = _words_for_first_digits(digits, unused, lang)
+        if not n_digits:
             return False
-        digits, unused = digits[size:], unused.replace(words, " ", 1)
+        digits, unused = digits[n_digits:], unused.replace(words, " ", 1)
     return True
 
 
-def _read_alone(lang: str, digits: str) -> str:
+def _words_for_first_digits(digits: str, text: str, lang: str) -> tuple[str, int]:
+    """Return words in `text` that say the first one or two digits, and how many digits they say.
+
+    A single digit may be said as units, tens or hundreds. The result is ("", 0) if none is there.
+    """
+    first = digits[0]
+    for number, n_digits in [(digits[:2], 2), (first, 1), (f"{first}0", 1), (f"{first}00", 1)]:
+        for words in _number_forms(number, lang):
+            if words in text:
+                return words, n_digits
+    return "", 0
+
+
+def _read_alone(digits: str, lang: str) -> str:
+    """Return the usual reading of a number that has no context."""
     spans = segments(digits, lang, None, heard=True)
     return join_words([word for span in spans for word, _ in first_path(span.reading)])
 
 
-def _forms(number: str, lang: str) -> Iterator[str]:
+def _number_forms(number: str, lang: str) -> Iterator[str]:
+    """Return the ways to say a number, in lower case and without spaces."""
     reading = tuple(span.reading for span in segments(number, lang, None, heard=True))
-    return (plain("".join(path)) for path in islice(spoken_paths(reading), _FORMS))
+    return (plain("".join(path)) for path in islice(spoken_paths(reading), _MAX_NUMBER_FORMS))
 
 
 def _nearest_reading(written: str, said: str, lang: str) -> str | None:
-    """`said` if it is a reading of `written`. Else the nearest, spelt like it where they agree.
+    """Return the correct reading of `written` that is nearest to `said`, which may be `said`.
 
-    None if the two differ only in how a word is spelt or divided.
+    Words that the two share keep the capitals of `said`. Return None if they differ only in how a
+    word is spelt or divided, because that says nothing about the speech.
     """
     try:
-        found = match(written, said, lang)
-    except InputError:  # a loop of digits, past the limits on a text
+        result = match(written, said, lang)
+    except InputError:  # A loop of digits can exceed the limits on a text.
         return None
-    if not (errors := [step for step in found.alignment if step.operation != "match"]):
+    errors = [step for step in result.alignment if step.operation != "match"]
+    if not errors:
         return said
-    strange = [e for e in errors if e.heard and not is_number_word(e.heard, lang)]
-    if (
-        (strange == errors and all(fuzz.ratio(e.expected, e.heard) >= _AKIN for e in errors))
-        or (strange and fuzz.ratio(plain(found.reference), plain(said)) >= _ALL_BUT_EQUAL)
-        or any(_is_reading(written, whole, lang) for whole in _rejoined(said, lang))
+    not_numbers = [step for step in errors if step.heard and not is_number_word(step.heard, lang)]
+    if not_numbers == errors and all(
+        fuzz.ratio(step.expected, step.heard) >= _SIMILAR_WORD for step in errors
     ):
         return None
-    spelt = {unit.lower(): unit for unit in UNIT.findall(said)}
-    reading = join_words([spelt.get(s.expected, s.expected) for s in found.alignment if s.expected])
+    if not_numbers and fuzz.ratio(plain(result.reference), plain(said)) >= _SIMILAR_READING:
+        return None
+    if any(_is_reading(written, joined, lang) for joined in _with_split_word_joined(said, lang)):
+        return None
+    spellings = {unit.lower(): unit for unit in UNIT.findall(said)}
+    words = [step.expected for step in result.alignment if step.expected]
+    reading = join_words([spellings.get(word, word) for word in words])
     return reading[:1].upper() + reading[1:] if said[:1].isupper() else reading
 
 
-def _rejoined(said: str, lang: str) -> Iterator[str]:
-    """With a number word that was heard as two, such as "four to" for "forty", made whole."""
-    for head, tail in pairwise(UNIT.finditer(said.lower())):
+def _with_split_word_joined(said: str, lang: str) -> Iterator[str]:
+    """Yield versions of `said` in which two words, such as "four to", become a number: "forty"."""
+    text = said.lower()
+    for head, tail in pairwise(UNIT.finditer(text)):
         if is_number_word(head[0], lang) and len(tail[0]) > 1 and not is_number_word(tail[0], lang):
             both = head[0] + tail[0]
-            yield from (
-                head.string[: head.start()] + word + head.string[tail.end() :]
-                for word in number_words(lang) - {head[0], both}
-                if abs(len(word) - len(both)) <= 1 and fuzz.ratio(word, both) >= _AKIN
-            )
+            for word in number_words(lang) - {head[0], both}:
+                if abs(len(word) - len(both)) <= 1 and fuzz.ratio(word, both) >= _SIMILAR_WORD:
+                    yield text[: head.start()] + word + text[tail.end() :]
 
 
 def _is_reading(written: str, said: str, lang: str) -> bool:
-    # As a transcript, "7.45" may also be a time.
+    """Return whether `said` is a correct reading of `written`."""
+    # `written` is matched as the transcript, because there "7.45" may also be a time.
     return all(step.operation == "match" for step in match(said, written, lang).alignment)

@@ -1,4 +1,4 @@
-"""Where an alignment's words are: in the clip, and in the text."""
+"""Giving times to the steps of an alignment, from the times of the recogniser's words."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -12,36 +12,47 @@ from voxgauge.transcription.letters import plain
 
 
 def counterparts(pieces: Sequence[str], others: Sequence[str]) -> list[tuple[int, int]]:
-    """For each piece, the first and last of `others` that it stands for.
+    """Return, for each of `pieces`, the indices of the first and last of `others` that it overlaps.
 
-    The two spell much the same words, cut in any way, so they are aligned letter by letter.
+    The two lists spell nearly the same text, but may divide it differently. So they are aligned
+    letter by letter.
     """
-    ours, theirs = ([plain(piece) for piece in side] for side in (pieces, others))
-    edges = np.cumsum([0, *map(len, ours)])
-    opcodes = Levenshtein.opcodes("".join(ours), "".join(theirs))
-    blocks = [block for block in opcodes if block.src_end > block.src_start]
-    # Each block maps its letters' middles evenly onto those of its counterpart.
-    knots = [at for b in blocks for at in (b.src_start + 0.25, b.src_end - 0.25)]
-    targets = [
-        at
-        for b in blocks
-        for at in (b.dest_start + 0.25, max(b.dest_end - 0.25, b.dest_start + 0.25))
-    ]
-    letters = np.column_stack([edges[:-1] + 0.5, np.maximum(edges[1:] - 0.5, edges[:-1] + 0.5)])
-    places = np.interp(letters, knots, targets) if knots else np.zeros_like(letters)
-    found = np.searchsorted(np.cumsum([*map(len, theirs)]), places).clip(max=len(others) - 1)
-    return [(first, last) for first, last in found.tolist()]
+    source, target = [plain(piece) for piece in pieces], [plain(other) for other in others]
+    # Each block of the alignment maps its letters evenly onto the letters of the other side. Its
+    # two anchors lie just inside it, so that the anchors of neighbouring blocks never coincide.
+    source_anchors: list[float] = []
+    target_anchors: list[float] = []
+    for block in Levenshtein.opcodes("".join(source), "".join(target)):
+        if block.src_end > block.src_start:
+            source_anchors += [block.src_start + 0.25, block.src_end - 0.25]
+            target_start = block.dest_start + 0.25
+            target_anchors += [target_start, max(block.dest_end - 0.25, target_start)]
+    # A piece is represented by the middles of its first and last letters.
+    edges = np.cumsum([0, *map(len, source)])
+    middles = np.column_stack([edges[:-1] + 0.5, np.maximum(edges[1:] - 0.5, edges[:-1] + 0.5)])
+    if source_anchors:
+        places = np.interp(middles, source_anchors, target_anchors)
+    else:
+        places = np.zeros_like(middles)
+    indices = np.searchsorted(np.cumsum([*map(len, target)]), places).clip(max=len(others) - 1)
+    return [(first, last) for first, last in indices.tolist()]
 
 
 def timed(steps: Sequence[Step], words: Sequence[Word], duration: float) -> tuple[Step, ...]:
-    """Each step with its times. A word that was not said lies between its neighbours."""
-    heard = [at for at, step in enumerate(steps) if step.heard]
-    if not (words and heard):
+    """Return the alignment's steps with a start and an end, taken from the recogniser's `words`.
+
+    A deleted word gets the time between its neighbours. Without `words`, nothing is changed.
+    """
+    said = [index for index, step in enumerate(steps) if step.heard]
+    if not (words and said):
         return tuple(steps)
-    found = counterparts([steps[at].heard for at in heard], [word.text for word in words])
-    times = {at: (words[a].start, words[b].end) for at, (a, b) in zip(heard, found, strict=True)}
-    times |= {-1: (0.0, 0.0), len(steps): (round(duration, 2),) * 2}
-    for before, after in pairwise([-1, *heard, len(steps)]):
-        gap = min(times[before][1], times[after][0]), times[after][0]
-        times |= dict.fromkeys(range(before + 1, after), gap)
-    return tuple(Step(*step[:4], *times[at]) for at, step in enumerate(steps))
+    overlaps = counterparts([steps[index].heard for index in said], [word.text for word in words])
+    clip_end = round(duration, 2)
+    times = {-1: (0.0, 0.0), len(steps): (clip_end, clip_end)}  # These are the clip's two ends.
+    for index, (first, last) in zip(said, overlaps, strict=True):
+        times[index] = words[first].start, words[last].end
+    for before, after in pairwise([-1, *said, len(steps)]):
+        previous_end, next_start = times[before][1], times[after][0]
+        for deleted in range(before + 1, after):
+            times[deleted] = min(previous_end, next_start), next_start
+    return tuple(Step(*step[:4], *times[index]) for index, step in enumerate(steps))

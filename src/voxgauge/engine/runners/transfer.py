@@ -10,7 +10,7 @@ from typing import Any
 from voxgauge.errors import InputError
 from voxgauge.files import replacing
 from voxgauge.models.interfaces import ModelSpec
-from voxgauge.models.specs import BuiltInSpec, CheckpointSpec, HubFolder, files_of
+from voxgauge.models.specs import BuiltInSpec, CheckpointSpec, HubFolder, model_files
 from voxgauge.models.weights.local import models_dir
 
 _BLOCK_BYTES = 32 * 2**20
@@ -44,10 +44,10 @@ def pack(
     """Put a local model's files in the store. Return None if each machine fetches it by name."""
     match spec:
         case CheckpointSpec(source=Path() as path):
-            files = files_of(path, spec.layout)  # not the rest, such as the optimiser's state
+            files = model_files(path, spec.layout)  # not the rest, such as the optimiser's state
         case BuiltInSpec(path=Path() as path):
             weights = spec.model.weights
-            files = files_of(path, weights.layout) if isinstance(weights, HubFolder) else [path]
+            files = model_files(path, weights.layout) if isinstance(weights, HubFolder) else [path]
         case _:
             return None
     blocks = {file.name: list(map(put, _blocks(file))) for file in files}

@@ -35,12 +35,14 @@ class HubFile:
             return given
         if (placed := models_dir() / self.file_names[0]).is_file():
             return placed
-        by_hand = f"get the file {self.member} on another machine, and put it in {models_dir()}"
-        file = snapshot(self.repo, NamedFiles((self.member,)), by_hand) / self.member
+        manual_advice = (
+            f"get the file {self.member} on another machine, and put it in {models_dir()}"
+        )
+        file = snapshot(self.repo, NamedFiles((self.member,)), manual_advice) / self.member
         if self.member_sha256 and sha256(file) != self.member_sha256:
             raise RunError(
                 f"{file.resolve()} is not the published {self.member}: its SHA-256 differs. "
-                f"Delete it and run again. Or {by_hand}."
+                f"Delete it and run again. Or {manual_advice}."
             )
         return file
 

@@ -12,14 +12,14 @@ from pathlib import Path
 
 from voxgauge.errors import InputError, RunError
 from voxgauge.models.weights import network
-from voxgauge.models.weights.layouts import Layout
+from voxgauge.models.weights.layouts import FileLayout
 from voxgauge.models.weights.local import note_path, remember
 from voxgauge.models.weights.network import cause_of, download_errors, quiet_hub, with_retries
 
 COMMIT = re.compile("[0-9a-f]{7,40}")  # whole or shortened
 
 
-def snapshot(repo: str, layout: Layout, by_hand: str, revision: str = "main") -> Path:
+def snapshot(repo: str, layout: FileLayout, manual_advice: str, revision: str = "main") -> Path:
     """The folder, named by its commit, that holds the files. `by_hand` is the way out."""
     note = note_path("receipts", repo, revision, layout)
     with suppress(OSError, UnicodeError):
@@ -37,7 +37,7 @@ def snapshot(repo: str, layout: Layout, by_hand: str, revision: str = "main") ->
             raise RunError(
                 f"Cannot download {repo} from the Hugging Face Hub: {cause_of(error)}.\n"
                 "Check the name and the connection, and run again. A private or gated model needs "
-                f"HF_TOKEN, and a mirror HF_ENDPOINT.\nOr {by_hand}."
+                f"HF_TOKEN, and a mirror HF_ENDPOINT.\nOr {manual_advice}."
             ) from error
         folder = cached
     remember(note, folder.name)
@@ -69,7 +69,7 @@ def download_file(
     return Path(with_retries(download, cache_folder(repo, repo_type) / "blobs"))
 
 
-def _download(repo: str, layout: Layout, revision: str, can_do_without: bool) -> Path:
+def _download(repo: str, layout: FileLayout, revision: str, can_do_without: bool) -> Path:
     from huggingface_hub import HfApi, errors
 
     describe = partial(
@@ -84,7 +84,7 @@ def _download(repo: str, layout: Layout, revision: str, can_do_without: bool) ->
     except errors.HFValidationError as error:
         raise InputError(f"{repo!r} is not a Hub id: {error}") from error
     sizes = {sibling.rfilename: sibling.size for sibling in info.siblings or ()}
-    if missing := layout.lacks(sizes):
+    if missing := layout.missing_files(sizes):
         raise InputError(f"{repo} on the Hub has no {', no '.join(missing)}.")
     for name in layout.select(sizes):
         # Weights keep their progress bar, which shows only on a terminal.
@@ -92,7 +92,7 @@ def _download(repo: str, layout: Layout, revision: str, can_do_without: bool) ->
             file = download_file(repo, name, revision)
             if sizes[name] not in (None, file.stat().st_size):  # a cache that was copied in part
                 download_file(repo, name, revision, again=True)
-        layout.vet(file)
+        layout.check_file(file)
     if not (folder := _cached(repo, layout, str(info.sha))):
         raise OSError("it changed during the download")
     return folder
@@ -116,13 +116,13 @@ def without_bars() -> Iterator[None]:
             enable_progress_bars()
 
 
-def _cached(repo: str, layout: Layout, revision: str) -> Path | None:
+def _cached(repo: str, layout: FileLayout, revision: str) -> Path | None:
     """The snapshot, if it is whole. huggingface_hub's own look-up knows no shortened commit."""
     home = cache_folder(repo)
     with suppress(OSError):
         revision = (home / "refs" / revision).read_text().strip()
     for folder in home.glob(f"snapshots/{revision}*") if COMMIT.fullmatch(revision) else ():
         files = filter(Path.is_file, folder.rglob("*"))
-        if not layout.lacks([file.relative_to(folder).as_posix() for file in files]):
+        if not layout.missing_files([file.relative_to(folder).as_posix() for file in files]):
             return folder
     return None

@@ -7,27 +7,27 @@ from dataclasses import dataclass
 from pathlib import Path
 
 
-class Layout(ABC):
+class FileLayout(ABC):
     @abstractmethod
     def select(self, names: Collection[str]) -> list[str]:
         """The files to use. Weights come last, so that having them means having the rest."""
 
     @abstractmethod
-    def lacks(self, names: Collection[str]) -> list[str]:
+    def missing_files(self, names: Collection[str]) -> list[str]:
         """What a model needs and `names` does not have."""
 
-    def vet(self, file: Path) -> None:  # noqa: B027
+    def check_file(self, file: Path) -> None:  # noqa: B027
         """Raise InputError if a file shows that the rest is not worth downloading."""
 
 
 @dataclass(frozen=True)
-class NamedFiles(Layout):
+class NamedFiles(FileLayout):
     needed: tuple[str, ...]
 
     def select(self, names: Collection[str]) -> list[str]:
         return list(self.needed)
 
-    def lacks(self, names: Collection[str]) -> list[str]:
+    def missing_files(self, names: Collection[str]) -> list[str]:
         return [name for name in self.needed if name not in names]
 
 
@@ -47,7 +47,7 @@ SETTINGS_FILES = (
 
 
 @dataclass(frozen=True)
-class TransformersLayout(Layout):
+class TransformersLayout(FileLayout):
     """What `save_pretrained` writes, in one weight format and without any language model."""
 
     has_vocabulary: bool
@@ -55,7 +55,7 @@ class TransformersLayout(Layout):
     def select(self, names: Collection[str]) -> list[str]:
         return [name for name in SETTINGS_FILES if name in names] + weight_files(names)
 
-    def lacks(self, names: Collection[str]) -> list[str]:
+    def missing_files(self, names: Collection[str]) -> list[str]:
         needs = [("config.json",), EXTRACTOR_FILES, *[VOCABULARY_FILES] * self.has_vocabulary]
         missing = [choices[0] for choices in needs if not any(name in names for name in choices)]
         if not weight_files(names):

@@ -33,8 +33,8 @@ class WebFile:
             return given
         file = models_dir() / self.file_names[0]
         if not file.exists():
-            by_hand = f"get it on another machine, and put it in {models_dir()}"
-            download(self.url, self.member_sha256, file, by_hand)
+            manual_advice = f"get it on another machine, and put it in {models_dir()}"
+            download(self.url, self.member_sha256, file, manual_advice)
         elif local.sha256(file) != self.member_sha256:  # Two models' files may have one name.
             raise RunError(
                 f"{file} is not the file that is published at {self.url}: its SHA-256 differs. "
@@ -43,7 +43,7 @@ class WebFile:
         return file
 
 
-def download(url: str, sha256: str | None, target: Path, by_hand: str) -> None:
+def download(url: str, sha256: str | None, target: Path, manual_advice: str) -> None:
     """Download to `target`, which appears only once it is whole. `by_hand` is the way out.
 
     If the digest is known, what a failed or interrupted run has received is kept for the next.
@@ -60,7 +60,7 @@ def download(url: str, sha256: str | None, target: Path, by_hand: str) -> None:
     except download_errors() as error:
         raise RunError(
             f"Cannot download {url}: {cause_of(error)}.\n"
-            f"Check the connection and run again. Or {by_hand}."
+            f"Check the connection and run again. Or {manual_advice}."
         ) from error
 
 

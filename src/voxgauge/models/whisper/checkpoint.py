@@ -1,4 +1,4 @@
-"""What a Whisper checkpoint's JSON files say: its shape, its tokens and how to prompt it."""
+"""Reading a Whisper checkpoint's JSON files: its dimensions, its tokens and its prompts."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,9 @@ _ENGLISH_ONLY_VOCABULARY = 51864
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class WhisperDimensions:
+    """The sizes of a Whisper network, from its config.json."""
+
     width: int
     mel_bins: int
     encoder_layers: int
@@ -23,23 +25,27 @@ class Shape:
 
 
 @dataclass(frozen=True, slots=True)
-class Rules:
-    """The tokens that steer decoding."""
+class DecodingConfig:
+    """The token ids and the attention heads that decoding needs."""
 
-    prompts: dict[str, tuple[int, ...]]  # by language code
-    end: int
+    prompts: dict[str, tuple[int, ...]]  # Each language code has the tokens that start decoding.
+    end: int  # This token ends a transcript.
     first_timestamp: int
     suppressed: tuple[int, ...]
     suppressed_at_start: tuple[int, ...]
-    alignment_heads: tuple[tuple[int, int], ...] = ()  # (layer, head): those that follow the speech
+    # These are the (layer, head) pairs whose cross-attention follows the speech through time.
+    alignment_heads: tuple[tuple[int, int], ...] = ()
 
 
-def read_shape(folder: Path) -> Shape:
+def read_dimensions(folder: Path) -> WhisperDimensions:
     path = folder / "config.json"
     config = read_json(path)
     if config.get("activation_function", "gelu") != "gelu":
-        raise InputError(f"{path}: only Whisper's own activation, gelu, is supported.")
-    return Shape(
+        raise InputError(
+            f"{path} names the activation {config['activation_function']!r}, and only Whisper's "
+            "own, gelu, is supported. Choose another recogniser with --asr."
+        )
+    return WhisperDimensions(
         width=config["d_model"],
         mel_bins=config["num_mel_bins"],
         encoder_layers=config["encoder_layers"],
@@ -51,7 +57,7 @@ def read_shape(folder: Path) -> Shape:
 
 
 def read_added_tokens(folder: Path) -> dict[str, int]:
-    """The tokens outside the byte-pair vocabulary, from whichever files list them."""
+    """Return the id of each token outside the byte-pair vocabulary, such as "<|en|>"."""
     if (folder / "added_tokens.json").exists():
         added = read_json(folder / "added_tokens.json")
         # Older checkpoints keep the end token in the vocabulary, just before the start token.
@@ -70,8 +76,11 @@ def read_added_tokens(folder: Path) -> dict[str, int]:
     )
 
 
-def read_rules(folder: Path) -> Rules:
-    """Ids come from the tokenizer: stored `forced_decoder_ids` are often stale or wrong."""
+def read_decoding_config(folder: Path) -> DecodingConfig:
+    """Return the prompts, special tokens and alignment heads of the checkpoint in a folder.
+
+    The prompts are built from the tokenizer, because a stored `forced_decoder_ids` is often wrong.
+    """
     config = read_json(folder / "config.json")
     generation_path = folder / "generation_config.json"
     generation = read_json(generation_path) if generation_path.exists() else config
@@ -88,8 +97,11 @@ def read_rules(folder: Path) -> Rules:
         else:
             prompts = {"en": (start, no_timestamps)}
     except KeyError as error:
-        raise InputError(f"The tokenizer in {folder} is not Whisper's: it lacks {error}.") from None
-    return Rules(
+        raise InputError(
+            f"The tokenizer in {folder} is not Whisper's: it lacks {error}. Replace it with the "
+            "tokenizer of the model that this one was trained from."
+        ) from None
+    return DecodingConfig(
         prompts=prompts,
         end=end,
         first_timestamp=no_timestamps + 1,

@@ -18,18 +18,23 @@ FRAMES = WINDOW_SECONDS * MODEL_RATE // HOP
 _POWER_FLOOR = 1e-10
 
 
-def sounding_frames(samples: Samples) -> int:
-    """How many frames the clip reaches. Those after it are all alike."""
+def clip_frames(samples: Samples) -> int:
+    """Return how many spectrogram frames overlap the clip. All later frames are pure silence."""
     return min(FRAMES, math.ceil((len(samples) + FFT_SIZE // 2) / HOP))
 
 
 class LogMel:
+    """Computes the log-mel features that Whisper's own feature extractor gives."""
+
     def __init__(self, bins: int, device: torch.device) -> None:
         self._filters = torch.from_numpy(mel_filters(bins, FFT_SIZE)).to(device)
         self._window = torch.hann_window(FFT_SIZE, dtype=torch.float32, device=device)
 
     def __call__(self, clips: Sequence[Samples], frames: int = FRAMES) -> Tensor:
-        """[clips, frames, bins] of each clip followed by silence. No clip sounds past them."""
+        """Return the features as [clips, frames, bins]. Each clip is padded with silence.
+
+        Every clip must end within the first `frames` frames.
+        """
         waves = padded(clips, max(map(len, clips)), self._window.device)
         length = min(FRAMES * HOP, frames * HOP + FFT_SIZE)
         waves = functional.pad(waves, (0, length - waves.shape[1]))

@@ -1,4 +1,4 @@
-"""The greedy loop: a batch of clips that refills as they finish."""
+"""Whisper's greedy decoding loop. A new clip joins the batch whenever another one finishes."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -7,28 +7,28 @@ from pathlib import Path
 
 from voxgauge.audio.types import MODEL_RATE
 from voxgauge.errors import InputError
-from voxgauge.models.interfaces import Heard, ModelOptions, Utterance
+from voxgauge.models.interfaces import AsrResult, ModelOptions, Utterance
 from voxgauge.models.kernels import Backend, choose_backend
 from voxgauge.models.precision import HALF_ON_CUDA_OR_IF_FAST
 from voxgauge.models.runtime import inference, is_out_of_memory
-from voxgauge.models.whisper.batches import Batch, PackedBatch, PaddedBatch
-from voxgauge.models.whisper.checkpoint import read_rules, read_shape
+from voxgauge.models.whisper.batches import DecoderBatch, PackedBatch, PaddedBatch
+from voxgauge.models.whisper.checkpoint import read_decoding_config, read_dimensions
 from voxgauge.models.whisper.decoder import Decoder
-from voxgauge.models.whisper.encoder import Encoder, Window
+from voxgauge.models.whisper.encoder import AudioWindow, Encoder
 from voxgauge.models.whisper.features import WINDOW_SECONDS
-from voxgauge.models.whisper.hearing import Hearing
-from voxgauge.models.whisper.pace import choose_pace
-from voxgauge.models.whisper.rows import Row
+from voxgauge.models.whisper.limits import choose_limits
+from voxgauge.models.whisper.rows import DecodeRow
+from voxgauge.models.whisper.session import DecodeSession
 from voxgauge.models.whisper.vocabulary import Vocabulary
-from voxgauge.models.whisper.weights import Weights
+from voxgauge.models.whisper.weights import CheckpointTensors
 
-_DRAFT_CHARACTERS = 2000  # more than anyone says in one window
+_DRAFT_CHARACTERS = 2000  # Nobody says more than this in one window.
 
 
 class WhisperRecogniser:
-    """Gives the transcripts of transformers' greedy `generate`, in the clip's language.
+    """Transcribes with a Whisper checkpoint, as the greedy `generate` of transformers does.
 
-    For a clip whose language is not given, it takes the one that the model finds likeliest.
+    For a clip whose language is not given, it uses the language that the model finds most likely.
     """
 
     max_seconds: float = WINDOW_SECONDS
@@ -39,109 +39,137 @@ class WhisperRecogniser:
         self._backend = backend or choose_backend(
             options.device, precision, options.fast or options.short_window
         )
-        self._shape, self._rules = read_shape(folder), read_rules(folder)
+        self._dims, self._config = read_dimensions(folder), read_decoding_config(folder)
         self._vocabulary = Vocabulary(folder)
-        weights = Weights(folder)
+        weights = CheckpointTensors(folder)
         with inference(self._backend.device):
-            self.decoder = Decoder(weights, self._shape, self._rules, self._backend)
-            self.encoder = Encoder(weights, self._shape, self._backend)
-        self.pace = choose_pace(self._shape, self._backend)
+            self.decoder = Decoder(weights, self._dims, self._config, self._backend)
+            self.encoder = Encoder(weights, self._dims, self._backend)
+        self.limits = choose_limits(self._dims, self._backend)
 
     def transcribe(self, utterances: Iterable[Utterance]) -> Iterator[tuple[int, str]]:
-        return ((at, heard.transcript) for at, heard in self.listen(utterances, timed=False))
+        """Yield (position in `utterances`, transcript) as each utterance is finished."""
+        return (
+            (position, result.transcript)
+            for position, result in self.listen(utterances, timed=False)
+        )
 
     def listen(
         self, utterances: Iterable[Utterance], *, timed: bool = True
-    ) -> Iterator[tuple[int, Heard]]:
-        hearings: dict[int, Hearing] = {}
+    ) -> Iterator[tuple[int, AsrResult]]:
+        """Yield (position in `utterances`, result) as each utterance is finished.
 
-        def unread_rows() -> Iterator[Row]:
+        Without `timed`, the results have no word times. If memory runs out, the batch is halved and
+        its clips are decoded again.
+        """
+        sessions: dict[int, DecodeSession] = {}
+
+        def unread_rows() -> Iterator[DecodeRow]:
             for index, utterance in enumerate(utterances):
-                row = self._row(index, utterance, timed)
-                hearings[index] = Hearing(
-                    row, utterance, self._vocabulary, self._rules, self.decoder
+                row = self._new_row(index, utterance, timed)
+                sessions[index] = DecodeSession(
+                    row, utterance, self._vocabulary, self._config, self.decoder
                 )
                 yield row
 
         unread = unread_rows()
-        waiting: deque[Row] = deque()
-        active: list[Row] = []
-        batch: Batch | None = None
+        waiting: deque[DecodeRow] = deque()
+        active: list[DecodeRow] = []
+        batch: DecoderBatch | None = None
         while True:
-            waiting += islice(unread, max(0, self.pace.rows - len(active) - len(waiting)))
+            waiting += islice(unread, max(0, self.limits.rows - len(active) - len(waiting)))
             if not waiting and not active:
                 return
             try:
-                # Entered anew each step, so that the caller never runs inside it.
+                # This block is entered for each step, so that the caller's code never runs in it.
                 with inference(self._backend.device):
                     batch = batch or self._new_batch(len(waiting))
                     self._admit(batch, waiting, active)
-                    finished = self._step(batch, waiting, active, hearings)
+                    finished = self._step(batch, waiting, active, sessions)
             except (MemoryError, RuntimeError) as error:
-                rows = min(self.pace.rows, len(active) + len(waiting))
+                rows = min(self.limits.rows, len(active) + len(waiting))
                 if rows == 1 or not is_out_of_memory(error):
                     raise
-                self.pace = self.pace.with_rows(rows // 2)
+                self.limits = self.limits.with_rows(rows // 2)
                 for row in active:
-                    hearings[row.index].restart()
+                    sessions[row.index].restart()
                 waiting.extendleft(active)
                 active, batch = [], None
                 continue
             for row in finished:
-                yield row.index, hearings.pop(row.index).result()
+                yield row.index, sessions.pop(row.index).result()
 
-    def _row(self, index: int, utterance: Utterance, timed: bool) -> Row:
-        prompts = self._rules.prompts
+    def _new_row(self, index: int, utterance: Utterance, timed: bool) -> DecodeRow:
+        """Return the row for an utterance, with its prompt, its draft and its limit on tokens."""
+        prompts = self._config.prompts
         prompt = prompts.get(utterance.lang) if utterance.lang else next(iter(prompts.values()))
         if prompt is None:
             raise InputError(
                 f"The Whisper model in {self._folder} does not know the language "
-                f"{utterance.lang!r}. It knows: {', '.join(sorted(self._rules.prompts))}."
+                f"{utterance.lang!r}. It knows: {', '.join(sorted(prompts))}. "
+                "Choose another recogniser with --asr."
             )
         if len(utterance.samples) > WINDOW_SECONDS * MODEL_RATE:
-            raise ValueError(f"Whisper hears {WINDOW_SECONDS} s at a time: split longer clips.")
+            raise ValueError(f"Whisper takes at most {WINDOW_SECONDS} s. Split longer clips first.")
         text = " ".join(utterance.draft[:_DRAFT_CHARACTERS].split())
-        if text.isupper():  # as in LibriSpeech; Whisper writes sentences
+        if text.isupper():  # Texts such as LibriSpeech's are in capitals, and Whisper's are not.
             text = text.capitalize()
         draft = self._vocabulary.encode(f" {text}") if text else []
-        room = self._shape.text_positions - len(prompt)
-        limit = min(room, self._max_new_tokens or room)
-        frames = Window(utterance.samples).sounding_positions if timed else 0
-        start = self._vocabulary.word_start if utterance.enquiry else None
-        row = Row(index, utterance.samples, prompt, draft, limit, frames=frames, word_start=start)
-        if not utterance.lang and self.decoder.languages:
+        room = self._dims.text_positions - len(prompt)
+        max_tokens = min(room, self._max_new_tokens or room)
+        row = DecodeRow(index, utterance.samples, prompt, draft, max_tokens)
+        if timed:
+            row.audio_positions = AudioWindow(utterance.samples).clip_positions
+        if utterance.recover_spoken_form:
+            row.word_start = self._vocabulary.word_start
+        if not utterance.lang and self.decoder.language_tokens:
             row.possible_prompts = sorted(set(prompts.values()), key=lambda tokens: tokens[1])
         return row
 
-    def _new_batch(self, waiting: int) -> Batch:
+    def _new_batch(self, n_waiting: int) -> DecoderBatch:
+        """Return an empty batch of the kind that suits the backend."""
         if not self._backend.batched:
-            return PackedBatch(self._shape, self._backend)
-        widest_feed = max(map(len, self._rules.prompts.values())) + self.pace.most_guesses
-        return PaddedBatch(self._shape, self._backend, min(waiting, self.pace.rows), widest_feed)
+            return PackedBatch(self._dims, self._backend)
+        max_step_tokens = max(map(len, self._config.prompts.values())) + self.limits.max_guesses
+        return PaddedBatch(
+            self._dims, self._backend, min(n_waiting, self.limits.rows), max_step_tokens
+        )
 
-    def _admit(self, batch: Batch, waiting: deque[Row], active: list[Row]) -> None:
-        while count := min(len(waiting), self.pace.rows - len(active), self.pace.encoded_together):
-            windows = [Window(row.samples, row.first_frame) for row in islice(waiting, count)]
-            for heard in self.encoder(windows):
-                batch.add(heard)
+    def _admit(
+        self, batch: DecoderBatch, waiting: deque[DecodeRow], active: list[DecodeRow]
+    ) -> None:
+        """Encode waiting rows, and move them to `active` and into the batch until it is full."""
+        while count := min(
+            len(waiting), self.limits.rows - len(active), self.limits.encoded_together
+        ):
+            windows = [AudioWindow(row.samples, row.first_frame) for row in islice(waiting, count)]
+            for encoded in self.encoder(windows):
+                batch.add(encoded)
                 active.append(waiting.popleft())
 
     def _step(
-        self, batch: Batch, waiting: deque[Row], active: list[Row], hearings: dict[int, Hearing]
-    ) -> list[Row]:
-        """Advance every row by at least a token, and return those that are complete."""
-        guesses = self.pace.guesses(len(active))
-        feeds = [row.feed(guesses) for row in active]
-        choices = self.decoder.step(batch, feeds)
-        finished: list[Row] = []
+        self,
+        batch: DecoderBatch,
+        waiting: deque[DecodeRow],
+        active: list[DecodeRow],
+        sessions: dict[int, DecodeSession],
+    ) -> list[DecodeRow]:
+        """Run one decoder step for the active rows, and return the rows that are now finished.
+
+        A row that needs a later window of its audio leaves the batch and goes back to `waiting`.
+        """
+        max_guesses = self.limits.guesses_per_row(len(active))
+        inputs = [row.next_input(max_guesses) for row in active]
+        outputs = self.decoder.step(batch, inputs)
+        finished: list[DecodeRow] = []
         for number in reversed(range(len(active))):
             row = active[number]
-            if not row.accept(feeds[number], choices[number], self._rules.end):
+            if not row.accept(inputs[number], outputs[number], self._config.end):
                 continue
-            goes_on = row.task is None and row.next_window(self._rules)
-            if goes_on or not hearings[row.index].next_pass():
+            has_next_window = row.later_pass is None and row.next_window(self._config)
+            if has_next_window or not sessions[row.index].next_pass():
                 batch.remove(number)
                 active[number] = active[-1]
                 active.pop()
-                (waiting if goes_on else finished).append(row)
+                (waiting if has_next_window else finished).append(row)
         return finished

@@ -1,156 +1,192 @@
-"""One clip's progress through greedy decoding, and the guesses that speed it up."""
+"""The state of one clip during greedy decoding, and the guesses that make decoding faster."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, repeat, takewhile
-from operator import eq
+from itertools import chain, islice, repeat
 from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
 
 from voxgauge.audio.types import Samples
-from voxgauge.models.whisper.batches import RIVALS, Feed
-from voxgauge.models.whisper.checkpoint import Rules
-from voxgauge.models.whisper.decoder import Choices
+from voxgauge.models.whisper.batches import REPEAT_TOKENS, StepInput
+from voxgauge.models.whisper.checkpoint import DecodingConfig
+from voxgauge.models.whisper.decoder import StepOutput, common_prefix_length
 from voxgauge.models.whisper.encoder import FRAMES_PER_POSITION
 from voxgauge.models.whisper.features import FRAMES
 
-_ANCHOR = 3  # tokens of context that find the place in the draft
+_ANCHOR_TOKENS = 3  # Up to this many of the last tokens are looked up in the draft.
 
 
-class Pass(NamedTuple):
-    dictated: list[int]  # what it starts with
-    stops: bool = True  # after those
+class DecodePass(NamedTuple):
+    """The instructions for decoding a clip again, after its first pass."""
+
+    forced: list[int]  # The pass starts with these tokens, whatever the model would choose.
+    stops_after_forced: bool = True  # If false, greedy decoding continues after them.
     draft: Sequence[int] = ()
-    avoided: Tensor | None = None
-    weighed_from: int | None = None  # no later token may be kept from an earlier pass
+    forbidden: Tensor | None = None  # These tokens may not be chosen.
+    # Log-probabilities are needed from this token on, so it and later ones are computed again.
+    log_probs_from: int | None = None
 
 
 @dataclass(slots=True)
-class Row:
-    """It makes one pass over its audio, and then any that an enquiry asks for."""
+class DecodeRow:
+    """One clip in the decoder's batch: what it was given, and what has been decoded so far."""
 
-    index: int
+    index: int  # It is the clip's position in the stream of utterances.
     samples: Samples
     prompt: tuple[int, ...]
-    draft: list[int]
-    limit: int  # new tokens for a window
-    first_frame: int = 0
-    earlier: list[int] = field(default_factory=list)  # from the windows before `first_frame`
-    tokens: list[int] = field(default_factory=list)
-    cursor: int = 0  # where in the draft the last guess began
-    frames: int = 0  # of the audio, if times are wanted
-    looks: list[np.ndarray] = field(default_factory=list)  # for each token, and for the end
-    languages: np.ndarray | None = None
-    task: Pass | None = None  # None is the first pass
-    weights: list[float] = field(default_factory=list)  # for each token; 0 in the first pass
-    word_start: Callable[[int], tuple[int, ...]] | None = None  # if echoes are wanted
-    echo_odds: list[np.ndarray] = field(default_factory=list)  # for each token of the first pass
-    # The probability and the entropy of each token of the first pass, and of its end.
-    confidence: list[Sequence[float]] = field(default_factory=list)
-    # While the language is unknown, the prompts to choose from, in the order of `languages`.
+    draft: list[int]  # Guesses are taken from these tokens.
+    max_tokens: int  # A window gets at most this many new tokens.
+    audio_positions: int = 0  # It is the length of the audio if times are wanted, and else 0.
+    # It is `Vocabulary.word_start` if the odds of repetitions are wanted.
+    word_start: Callable[[int], tuple[int, ...]] | None = None
+    # While the language is unknown, these are the prompts in the order of `language_probs`.
     possible_prompts: Sequence[tuple[int, ...]] = ()
 
-    def begin(self, task: Pass) -> None:
-        """What the decoder holds of the last pass is kept, as far as the two start alike."""
-        shared = sum(takewhile(bool, map(eq, self.tokens[: task.weighed_from], task.dictated)))
-        kept = max(min(shared, len(task.dictated) - 1, len(self.tokens) - 1), 0)
-        del self.tokens[kept:], self.looks[kept:], self.weights[kept:]
-        self.task, self.draft, self.cursor = task, list(task.draft), 0
+    first_frame: int = 0  # The window starts here. See `next_window`.
+    earlier_tokens: list[int] = field(default_factory=list)  # They come from earlier windows.
+    later_pass: DecodePass | None = None  # It is None during the first pass.
+    draft_cursor: int = 0  # The last guess began at this place in the draft.
+    language_probs: np.ndarray | None = None
+    tokens: list[int] = field(default_factory=list)
 
-    def feed(self, guesses: int) -> Feed:
-        room, task = self.limit - len(self.tokens) - 1, self.task
-        dictated = task.dictated[len(self.tokens) :] if task else []
-        guessed = dictated[: min(guesses, room + 1)] or self._guess(min(guesses, room))
-        settled = self.tokens[-1:] or list(self.prompt)
-        start = len(self.prompt) + len(self.tokens) - len(settled)
-        avoided = task.avoided if task else None
-        tokens, rivals = settled + guessed, () if task else self._echoes(guessed)
-        return Feed(start, tokens, len(settled), self.frames, bool(task), avoided, rivals)
+    # The following lists have an entry for each token, and one for the end token.
+    cross_attention: list[np.ndarray] = field(default_factory=list)
+    log_probs: list[float] = field(default_factory=list)  # The first pass stores zeros here.
+    repeat_log_odds: list[np.ndarray] = field(default_factory=list)  # Only the first pass adds.
+    confidence: list[Sequence[float]] = field(default_factory=list)  # Only the first pass adds.
 
-    def _echoes(self, guessed: list[int]) -> list[tuple[int, ...]]:
-        """For each choice of a step, the tokens that would begin the last words again."""
-        if not (start := self.word_start):
-            return []
-        starts = chain(chain.from_iterable(map(start, reversed(self.tokens))), repeat(0))
-        echoes = [tuple(islice(starts, RIVALS))]
-        for token in guessed:
-            echoes.append((start(token) + echoes[-1])[:RIVALS])
-        return echoes
+    def begin(self, later_pass: DecodePass) -> None:
+        """Start another pass. Tokens that it shares with the last pass are not decoded again."""
+        reusable = self.tokens[: later_pass.log_probs_from]
+        shared = common_prefix_length(reusable, later_pass.forced)
+        kept = max(min(shared, len(later_pass.forced) - 1, len(self.tokens) - 1), 0)
+        del self.tokens[kept:], self.cross_attention[kept:], self.log_probs[kept:]
+        self.later_pass, self.draft, self.draft_cursor = later_pass, list(later_pass.draft), 0
 
-    def accept(self, feed: Feed, choices: Choices, end: int) -> bool:
-        """Take the model's choices up to the first that was not guessed. True if that is all.
+    def next_input(self, max_guesses: int) -> StepInput:
+        """Return the input for the next step: the last token or the prompt, and then guesses."""
+        later_pass = self.later_pass
+        room = self.max_tokens - len(self.tokens)
+        guesses = []
+        if later_pass:
+            guesses = later_pass.forced[len(self.tokens) :][: min(max_guesses, room)]
+        if not guesses:
+            guesses = self._guess(min(max_guesses, room - 1))
+        certain = self.tokens[-1:] or list(self.prompt)
+        return StepInput(
+            start=len(self.prompt) + len(self.tokens) - len(certain),
+            tokens=certain + guesses,
+            n_certain=len(certain),
+            audio_positions=self.audio_positions,
+            wants_log_probs=later_pass is not None,
+            forbidden=later_pass.forbidden if later_pass else None,
+            repeat_tokens=() if later_pass else self._repeat_tokens(guesses),
+        )
 
-        Unless a pass dictates them, only the model's own choices are ever kept, each made after
-        tokens that it also chose. That is why no draft can change a transcript.
+    def _repeat_tokens(self, guesses: list[int]) -> list[tuple[int, ...]]:
+        """Return, for each choice of a step, the tokens that would start to repeat the last words.
+
+        The latest word comes first. Zeros fill the places of words that do not exist yet.
         """
-        if choices.languages is not None:
-            self.languages = choices.languages
-            if self.possible_prompts:  # Start again, in the language that the model hears.
-                self.prompt = self.possible_prompts[int(choices.languages.argmax())]
+        if self.word_start is None:
+            return []
+        word_starts = chain.from_iterable(map(self.word_start, reversed(self.tokens)))
+        by_choice = [tuple(islice(chain(word_starts, repeat(0)), REPEAT_TOKENS))]
+        for token in guesses:
+            by_choice.append((self.word_start(token) + by_choice[-1])[:REPEAT_TOKENS])
+        return by_choice
+
+    def accept(self, step_input: StepInput, output: StepOutput, end_token: int) -> bool:
+        """Append a step's choices, up to the first that differs from its guess.
+
+        Return True if the pass is complete. Apart from a later pass's forced tokens, only the
+        model's own choices are kept, each made after tokens that the model also chose. That is why
+        a draft cannot change a transcript.
+        """
+        if output.language_probs is not None:
+            self.language_probs = output.language_probs
+            if self.possible_prompts:  # Start again, in the language that the model detected.
+                self.prompt = self.possible_prompts[int(output.language_probs.argmax())]
                 self.possible_prompts = ()
                 return False
-        dictated = len(self.task.dictated) if self.task else 0
-        for at, guess in enumerate([*feed.tokens[feed.settled :], None]):
-            is_dictated = len(self.tokens) < dictated
-            token = guess if is_dictated else choices.tokens[at]
+        later_pass = self.later_pass
+        n_forced = len(later_pass.forced) if later_pass else 0
+        for choice, guess in enumerate([*step_input.guesses, None]):
+            is_forced = len(self.tokens) < n_forced
+            token = guess if is_forced else output.tokens[choice]
             if token is None:
                 break
-            weights = choices.guess_weights if is_dictated else choices.chosen_weights
-            self.weights.append(weights[at] if weights else 0.0)
-            if choices.odds is not None:
-                self.echo_odds.append(choices.odds[at].copy())
-            if self.task is None:
-                self.confidence.append(choices.confidence[at])
-            if choices.looks is not None:
-                self.looks.append(choices.looks[at].copy())
-            if token == end:
+            self._record(output, choice, is_forced)
+            if token == end_token:
                 return True
             self.tokens.append(token)
-            is_all = self.task and self.task.stops and len(self.tokens) == dictated
-            if is_all or len(self.tokens) >= self.limit:
+            if later_pass and later_pass.stops_after_forced and len(self.tokens) == n_forced:
+                return True
+            if len(self.tokens) >= self.max_tokens:
                 return True
             if token != guess:
                 break
         return False
 
+    def _record(self, output: StepOutput, choice: int, is_forced: bool) -> None:
+        """Store what the step reported about one of its choices."""
+        log_probs = output.guess_log_probs if is_forced else output.chosen_log_probs
+        self.log_probs.append(log_probs[choice] if log_probs else 0.0)
+        if output.repeat_log_odds is not None:
+            self.repeat_log_odds.append(output.repeat_log_odds[choice].copy())
+        if self.later_pass is None:
+            self.confidence.append(output.confidence[choice])
+        if output.cross_attention is not None:
+            self.cross_attention.append(output.cross_attention[choice].copy())
+
     def restart(self) -> None:
-        self.tokens, self.looks, self.weights, self.echo_odds, self.task = [], [], [], [], None
+        """Forget what was decoded in the current window, and go back to the first pass."""
+        self.later_pass = None
+        self.tokens = []
+        self.cross_attention = []
+        self.log_probs = []
+        self.repeat_log_odds = []
         self.confidence = []
 
-    def next_window(self, rules: Rules) -> bool:
-        """Close the finished window. True if decoding goes on from a later frame.
+    def next_window(self, config: DecodingConfig) -> bool:
+        """Move to a later part of the audio if the tokens ask for it. Return True if any is left.
 
-        Asked for no timestamps, a model may still give them. transformers' `generate` reads two
-        in a row as the end of a segment, drops what follows, and listens again from that time.
+        A model may write timestamps although it was asked not to. The `generate` of transformers
+        takes two timestamps in a row for the end of a segment. It drops the tokens after them, and
+        decodes again from that time. This method does the same.
         """
         tokens = self.tokens
-        timed = [token >= rules.first_timestamp for token in tokens]
-        pairs = [n for n in range(len(tokens) - 1) if timed[n] and timed[n + 1]]
-        if not pairs or timed[-2:] == [False, True]:
+        is_timestamp = [token >= config.first_timestamp for token in tokens]
+        pairs = [n for n in range(len(tokens) - 1) if is_timestamp[n] and is_timestamp[n + 1]]
+        if not pairs or is_timestamp[-2:] == [False, True]:
             return False
-        self.earlier += tokens[: pairs[-1]]
+        self.earlier_tokens += tokens[: pairs[-1]]
         self.restart()
-        advance = (tokens[pairs[-1]] - rules.first_timestamp) * FRAMES_PER_POSITION
+        advance = (tokens[pairs[-1]] - config.first_timestamp) * FRAMES_PER_POSITION
         self.first_frame += advance
-        return advance > 0 and self.first_frame < FRAMES  # at 0 `generate` would never return
+        # Without any advance, `generate` would decode the same window for ever.
+        return advance > 0 and self.first_frame < FRAMES
 
     def _guess(self, count: int) -> list[int]:
+        """Return up to `count` likely next tokens: those that follow the last ones in the draft."""
         if not self.tokens:
             return self.draft[:count]
-        for length in range(min(_ANCHOR, len(self.tokens)), 0, -1):
+        for length in range(min(_ANCHOR_TOKENS, len(self.tokens)), 0, -1):
             anchor = self.tokens[-length:]
             if places := _places_after(anchor, self.draft):
-                self.cursor = min(places, key=lambda place: (place <= self.cursor, place))
-                return self.draft[self.cursor : self.cursor + count]
-            # On noise and babble Whisper repeats itself up to the token limit.
-            if length == _ANCHOR and (places := _places_after(anchor, self.tokens[:-1])):
+                later = [place for place in places if place > self.draft_cursor]
+                self.draft_cursor = (later or places)[0]
+                return self.draft[self.draft_cursor : self.draft_cursor + count]
+            # On noise and babble, Whisper repeats itself up to the token limit. Guess that loop.
+            if length == _ANCHOR_TOKENS and (places := _places_after(anchor, self.tokens[:-1])):
                 return (self.tokens[places[-1] :] * count)[:count]
         return []
 
 
 def _places_after(anchor: list[int], tokens: list[int]) -> list[int]:
+    """Return the index just after each occurrence of `anchor` in `tokens`."""
     return [
         place
         for place, token in enumerate(tokens, 1)

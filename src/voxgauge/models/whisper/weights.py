@@ -1,4 +1,4 @@
-"""Tensors by name from safetensors or PyTorch files, whole or sharded."""
+"""Reading a Whisper checkpoint's tensors from safetensors or PyTorch files, whole or sharded."""
 
 import zipfile
 from collections.abc import Callable
@@ -16,7 +16,9 @@ from voxgauge.models.weights.layouts import weight_files
 _REMAP_BYTES = 256 << 20
 
 
-class Weights:
+class CheckpointTensors:
+    """Gives the tensors of the checkpoint in a folder by name, and reads each when asked."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._path: Path | None = None
@@ -26,7 +28,7 @@ class Weights:
         self._places = {
             name.removeprefix("model."): (path, name)
             for path in files
-            if path.suffix != ".json"  # the shards' index
+            if path.suffix != ".json"  # That file is only the index of the shards.
             for name in self._open(path)
         }
 
@@ -34,9 +36,12 @@ class Weights:
         return name in self._places
 
     def __getitem__(self, name: str) -> Tensor:
-        """The stored tensor. It may be a view of the file: copy what you keep."""
+        """Return the stored tensor. It may be a view of the file, so copy it to keep it."""
         if name not in self._places:
-            raise InputError(f"The Whisper checkpoint in {self._folder} has no tensor {name}.")
+            raise InputError(
+                f"The Whisper checkpoint in {self._folder} has no tensor {name}. "
+                "Give a complete checkpoint that transformers saved."
+            )
         path, stored_name = self._places[name]
         if path != self._path or (self._mapped and self._bytes_read > _REMAP_BYTES):
             self._open(path)
@@ -45,13 +50,14 @@ class Weights:
         return tensor.detach()
 
     def _open(self, path: Path) -> list[str]:
+        """Make this the file that tensors are read from, and return the names of its tensors."""
         self._path, self._bytes_read = path, 0
         self._read: Callable[[str], Tensor]
         if path.suffix == ".safetensors":
             file = safe_open(path, framework="pt")
             self._read, self._mapped = file.get_tensor, True
             return list(file.keys())
-        self._mapped = zipfile.is_zipfile(path)  # the format before torch 1.6 cannot be mapped
+        self._mapped = zipfile.is_zipfile(path)  # The format before torch 1.6 cannot be mapped.
         tensors = torch.load(path, map_location="cpu", weights_only=True, mmap=self._mapped)
         self._read = tensors.__getitem__
         return list(tensors)
