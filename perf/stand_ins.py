@@ -18,7 +18,7 @@ import soxr
 
 from voxgauge import demo
 
-WHISPERS = {"large-v3": (1280, 32), "toy": (64, 2)}  # width, layers
+WHISPERS = {"large-v3": (1280, 32), "toy": (64, 2)}  # Each is (width, layers).
 WAVLMS = {"wavlm-large": (1024, 24, 512), "wavlm-base": (768, 12, 512), "toy": (64, 2, 32)}
 WORDS = ["".join(letters) for letters in product("bdfgklmnprstvz", "aeiou", "lmnrs")]
 WORDS_PER_SECOND = 5  # Each is one token. English has about 3 a second, most languages more.
@@ -100,7 +100,7 @@ def write_whisper(folder: Path, shape: str, device: str) -> None:
         no_timestamps_token_id=ids["notimestamps"],
         # A chance pair of timestamps would make a clip be decoded again.
         suppress_tokens=list(range(_END + 1, _VOCABULARY)),
-        alignment_heads=[[layer, 0] for layer in range(layers)[::-2][:10]],  # large-v3 has ten
+        alignment_heads=[[layer, 0] for layer in range(layers)[::-2][:10]],  # large-v3 has 10.
     )
     for part in (model, tokenizer, transformers.WhisperFeatureExtractor(feature_size=128)):
         part.save_pretrained(folder)

@@ -186,7 +186,9 @@ def test_a_download_outlasts_faults_and_is_made_once(source, faults, server, dow
 @pytest.mark.parametrize("source", ["model", "data_set"])
 @pytest.mark.parametrize("request_kind", ["api", "HEAD"])
 @pytest.mark.parametrize("fault", EARLY_FAULTS)
-def test_so_do_the_questions_before_it(source, request_kind, fault, server, download):
+def test_the_requests_before_a_download_outlast_faults_too(
+    source, request_kind, fault, server, download
+):
     server.faults[request_kind] = [fault]
     assert getattr(download, source)().read_bytes() == CONTENT
     assert not server.faults[request_kind]

@@ -78,7 +78,7 @@ def test_eres2net(voices, tmp_path):
         spec.load(CPU)
 
 
-def test_faster_whisper_hears_as_f5_calls_it(voices, tmp_path):
+def test_faster_whisper_transcribes_as_f5_calls_it(voices, tmp_path):
     import faster_whisper as library
     from ctranslate2.converters import TransformersConverter
 
@@ -104,7 +104,7 @@ def test_faster_whisper_hears_as_f5_calls_it(voices, tmp_path):
     assert first == second != expected
 
 
-def test_openai_whisper_hears_as_cv3_calls_it(voices, tmp_path):
+def test_openai_whisper_transcribes_as_cv3_calls_it(voices, tmp_path):
     import whisper as library
 
     weights = transformers.WhisperModel.from_pretrained(TINY).state_dict()
@@ -155,7 +155,7 @@ def qwen(tmp_path):
     return tmp_path / "qwen"
 
 
-def test_qwen_hears_as_the_leaderboard_calls_it(qwen, voices, stand_in, monkeypatch):
+def test_qwen_transcribes_as_the_leaderboard_calls_it(qwen, voices, stand_in, monkeypatch):
     processor = transformers.AutoProcessor.from_pretrained(qwen)
     upstream = transformers.AutoModelForMultimodalLM.from_pretrained(qwen).eval()
     inputs = processor.apply_transcription_request(voices, language=["de", "de"])
@@ -170,7 +170,7 @@ def test_qwen_hears_as_the_leaderboard_calls_it(qwen, voices, stand_in, monkeypa
     model = spec.load(ModelOptions(max_new_tokens=12))
     assert spec.is_downloaded()
     assert heard(model, voices, "de") == expected
-    monkeypatch.setattr(model, "_batch", 3)  # as on a GPU
+    monkeypatch.setattr(model, "_batch_size", 3)  # as on a GPU
     assert heard(model, [voices[0], voices[0][:10], voices[1]], "de") == [
         expected[0],
         "",

@@ -97,10 +97,10 @@ def test_resemblyzer(specs, clips):
     assert similarities["second"] < specs["resemblyzer"].other_voice_below
 
 
-def test_resemblyzer_is_unchanged_by_taking_a_long_clip_in_passes(specs, clips, monkeypatch):
+def test_resemblyzer_is_unchanged_by_taking_a_long_clip_in_runs(specs, clips, monkeypatch):
     model = specs["resemblyzer"].load(CPU)
     whole = model.embed(clips["long"])
-    monkeypatch.setattr(resemblyzer, "WINDOWS_A_PASS", 3)
+    monkeypatch.setattr(resemblyzer, "WINDOWS_PER_RUN", 3)
     assert model.embed(clips["long"]) == pytest.approx(whole, abs=1e-5)
 
 
@@ -209,7 +209,7 @@ def test_xvectors_equal_transformers(
     expected = reference(torch.tensor(voices[0])[None]).embeddings[0].detach()
     model = registry.find("speaker", str(folder)).load(CPU)
     embedding = model.embed(voices[0])
-    assert bool(model._batches._run._ours) == ("Conformer" not in architecture)
+    assert bool(model._batches._run._batched) == ("Conformer" not in architecture)
     assert embedding == pytest.approx((expected / expected.norm()).numpy(), abs=1e-5)
 
 
@@ -272,12 +272,12 @@ def test_our_layers_pass_their_trial(name, fast, specs, voices, monkeypatch):
     ],
 )
 @pytest.mark.parametrize("name", ["xvector", "ctc"])
-def test_a_layer_that_differs_or_fails_gives_way_to_the_stock_model(
+def test_a_layer_that_differs_or_fails_gives_way_to_the_original_model(
     name, method, fault, specs, voices, monkeypatch, caplog
 ):
     expected = apply(specs[name].load(CPU), voices[0])
     assert not caplog.text
-    monkeypatch.setattr(wav2vec._Layer, method, fault)
+    monkeypatch.setattr(wav2vec._Wav2VecLayer, method, fault)
     assert_same(apply(specs[name].load(CPU), voices[0]), expected)
     assert "runs one clip at a time" in caplog.text
 
@@ -287,7 +287,7 @@ BATCHED = ["resemblyzer", "distill-mos", *SWAPPED]
 
 @pytest.fixture
 def as_on_a_gpu(monkeypatch):
-    """Call it, and models that load from then on run a GPU's code, in passes full of padding."""
+    """Call it, and models that load from then on run a GPU's code, in batches full of padding."""
 
     def switch():
         monkeypatch.setattr(batching, "ON_CPU", batching.ON_GPU)
@@ -354,7 +354,7 @@ def test_batches_shrink_until_they_fit_and_one_piece_that_does_not_is_an_error()
         batches([[np.ones(1001)]])
 
 
-def test_the_parts_of_many_clips_share_a_pass_and_a_plain_encoder_gets_the_same(
+def test_the_parts_of_many_clips_share_a_batch_and_a_plain_encoder_gets_the_same(
     specs, voices, as_on_a_gpu
 ):
     wave = np.concatenate([*voices, np.zeros(16000, np.float32)])
@@ -444,7 +444,7 @@ def test_a_training_loops_faster_arithmetic_is_off_inside_and_back_after():
 
 
 @pytest.mark.skipif(not hasattr(torch.backends.cudnn, "conv"), reason="needs torch 2.9")
-def test_so_it_is_when_set_by_torchs_newer_switch():
+def test_faster_arithmetic_from_torchs_newer_switch_is_off_inside_too():
     matmul = torch.backends.cuda.matmul
     before, matmul.fp32_precision = matmul.fp32_precision, "tf32"
     try:
@@ -478,8 +478,8 @@ def test_a_long_clip_is_the_mean_of_its_pieces(specs, voices, monkeypatch):
 
 @pytest.mark.parametrize("fast", [False, True])
 @pytest.mark.parametrize("count", [1, 2, 6, 120, 121, 500, 3600])
-def test_thinned_windows_cover_the_whole_clip(count, fast):
-    kept = windows.thinned(range(count), fast)
+def test_spread_windows_cover_the_whole_clip(count, fast):
+    kept = windows.spread_starts(range(count), fast)
     assert (kept[0], kept[-1]) == (0, count - 1)
     assert all(0 < step <= 4 for step in np.diff(kept))
     assert fast or len(kept) >= min(count, 120)

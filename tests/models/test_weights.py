@@ -127,7 +127,7 @@ def test_the_wrong_kind_of_model_is_refused_before_its_weights_arrive(stand_in, 
     assert stand_in.downloads == ["config.json"]
 
 
-def test_a_failed_download_gives_one_message_with_the_ways_out(stand_in, capfd):
+def test_a_failed_download_gives_one_message_with_advice(stand_in, capfd):
     with pytest.raises(RunError, match=r"(?s)no public repository of that name.*--local-dir"):
         fetch()
     assert stand_in.requests <= 2
@@ -256,7 +256,7 @@ def test_a_wheel_is_downloaded_once_and_again_if_damaged(stand_in, wheel):
 
 
 @pytest.mark.parametrize("fault", ["absent", "offline", "cut short", "altered", "private"])
-def test_a_wheel_that_cannot_be_had_gives_the_ways_out(stand_in, wheel, fault, capfd):
+def test_a_wheel_that_cannot_be_had_gives_advice(stand_in, wheel, fault, capfd):
     path, source = wheel
     if fault == "altered":
         path.write_bytes(path.read_bytes() + b" ")

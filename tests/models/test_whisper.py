@@ -96,7 +96,7 @@ def test_transcripts_are_those_of_generate(engine, utterances, expected):
     assert transcribe(engine, utterances) == expected
 
 
-def test_the_gpu_s_padded_batches_give_them_too(folder, utterances, expected):
+def test_padded_batches_give_the_transcripts_of_generate(folder, utterances, expected):
     engine = WhisperRecogniser(folder, OPTIONS, Backend(CPU, torch.float32, batched=True))
     engine.limits = replace(engine.limits, rows=3, encoded_together=2)
     assert transcribe(engine, utterances) == expected

@@ -1,1 +1,1 @@
-"""Measuring: probes look at clips, and each answer is cached as it arrives."""
+"""The measuring engine. It runs probes on clips, and caches each answer as it arrives."""

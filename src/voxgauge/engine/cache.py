@@ -1,4 +1,4 @@
-"""Finished measurements, by a key that names everything that can change them."""
+"""Caches of finished measurements. A key is a hash of everything that can change the value."""
 
 import hashlib
 import logging
@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol, TypeVar
@@ -18,26 +17,30 @@ from typing import Protocol, TypeVar
 from voxgauge.errors import RunError
 
 _Result = TypeVar("_Result")
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _KEYS_PER_QUERY = 500
-_LOCK_WAIT_SECONDS = 5  # a write holds the lock for milliseconds
-_GROUP_SECONDS = 0.5  # what a killed run loses of its finished work
+_LOCK_WAIT_SECONDS = 5  # This is generous, because a write holds the lock for milliseconds.
+_GROUP_SECONDS = 0.5  # A run that is killed loses at most this much of its finished work.
 _LOG = logging.getLogger("voxgauge")
 
 
 def cache_key(*parts: object) -> bytes:
+    """Return a 16-byte hash of the `repr` of the parts."""
     return hashlib.blake2b(repr(parts).encode(), digest_size=16).digest()
 
 
 class Cache(Protocol):
-    def read(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
-        """The values that are there."""
+    """A store of bytes by key."""
 
-    def write(self, values: Mapping[bytes, bytes]) -> None: ...
+    def read(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
+        """Return the stored value of each key. Keys that have no value are left out."""
+
+    def write(self, values: Mapping[bytes, bytes]) -> None:
+        """Store the values, and replace any that have the same keys."""
 
 
 class GroupedWrites:
-    """One commit for all that arrives in a short while, made by a thread of its own."""
+    """Collects values, and writes them to a cache twice a second from a background thread."""
 
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
@@ -50,11 +53,12 @@ class GroupedWrites:
         self._waiting.append(key_and_value)
 
     def check(self) -> None:
-        """Raise what a write has raised."""
+        """Raise the error of the background thread, if a write has failed."""
         if self._writing.done():
             self._writing.result()
 
     def close(self) -> None:
+        """Write the values that are still waiting, and stop the thread."""
         self._closed.set()
         self._thread.shutdown()
         self.check()
@@ -63,22 +67,26 @@ class GroupedWrites:
         is_last = False
         while not is_last:
             is_last = self._closed.wait(_GROUP_SECONDS)
-            if values := dict(self._waiting.popleft() for _ in range(len(self._waiting))):
+            values = dict(self._waiting.popleft() for _ in range(len(self._waiting)))
+            if values:
                 self._cache.write(values)
 
 
 class MemoryCache:
-    """The most recently used values, so that a loop embeds its references once."""
+    """A cache in memory that keeps the `capacity` most recently used values.
+
+    With it, a training loop embeds each voice prompt only once.
+    """
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._values: OrderedDict[bytes, bytes] = OrderedDict()
 
     def read(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
-        found = {key: self._values[key] for key in keys if key in self._values}
-        for key in found:
+        values = {key: self._values[key] for key in keys if key in self._values}
+        for key in values:
             self._values.move_to_end(key)
-        return found
+        return values
 
     def write(self, values: Mapping[bytes, bytes]) -> None:
         self._values.update(values)
@@ -87,54 +95,61 @@ class MemoryCache:
 
 
 class DiskCache:
-    """One SQLite file. It keeps the rollback journal, since WAL fails on network disks."""
+    """A cache in one SQLite file. It uses the rollback journal, as WAL fails on network disks."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / "measurements.sqlite"
         self._unwritten: dict[bytes, bytes] = {}
-        self._wait = _LOCK_WAIT_SECONDS
+        self._lock_wait_seconds = _LOCK_WAIT_SECONDS
 
     def read(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
-        if not (wanted := sorted(keys)):
+        """Return the stored values that are intact. Return none if another program has the lock."""
+        wanted = sorted(keys)
+        if not wanted:
             return {}
 
         def select(database: sqlite3.Connection) -> dict[bytes, bytes]:
-            database.text_factory = bytes  # damage can turn a blob into invalid text
-            found, remaining = {}, iter(wanted)
-            while batch := list(islice(remaining, _KEYS_PER_QUERY)):
+            database.text_factory = bytes  # Damage can turn a blob into invalid text.
+            values = {}
+            for start in range(0, len(wanted), _KEYS_PER_QUERY):
+                batch = wanted[start : start + _KEYS_PER_QUERY]
                 marks = ",".join("?" * len(batch))
                 query = f"SELECT key, value, checksum FROM measurements WHERE key IN ({marks})"
                 for key, value, checksum in database.execute(query, batch):
                     # SQLite notices a broken page, but not a changed byte inside a value.
-                    whole = isinstance(key, bytes) and isinstance(value, bytes)
-                    if whole and zlib.crc32(key + value) == checksum:
-                        found[key] = value
-            return found
+                    are_bytes = isinstance(key, bytes) and isinstance(value, bytes)
+                    if are_bytes and zlib.crc32(key + value) == checksum:
+                        values[key] = value
+            return values
 
-        return self._transact(select) or {}
+        return self._try_transaction(select) or {}
 
     def write(self, values: Mapping[bytes, bytes]) -> None:
+        """Store the values. If another program has the lock, they wait for the next write."""
         self._unwritten |= values
         rows = ((key, value, zlib.crc32(key + value)) for key, value in self._unwritten.items())
         insert = "INSERT OR REPLACE INTO measurements VALUES (?, ?, ?)"
-        if self._transact(lambda database: database.executemany(insert, rows)):
+        if self._try_transaction(lambda database: database.executemany(insert, rows)):
             self._unwritten.clear()
 
-    def _transact(self, action: Callable[[sqlite3.Connection], _Result]) -> _Result | None:
-        """None if another program holds the cache."""
+    def _try_transaction(self, action: Callable[[sqlite3.Connection], _Result]) -> _Result | None:
+        """Return the action's result, or None if another program has the lock.
+
+        If the file is damaged, it is deleted and the action runs on a new one.
+        """
         try:
             try:
-                return self._connected(action)
+                return self._run_transaction(action)
             except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
                 code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
                 if code == sqlite3.SQLITE_BUSY:
                     self._stop_waiting()
                     return None
-                if code not in _DAMAGE:
+                if code not in _DAMAGE_CODES:
                     raise
                 # A damaged cache holds nothing that cannot be measured again.
                 self._path.unlink(missing_ok=True)
-                return self._connected(action)
+                return self._run_transaction(action)
         except (sqlite3.Error, OSError) as error:
             raise RunError(
                 f"Cannot use the cache {self._path}: {error}. Free some space there, "
@@ -142,17 +157,22 @@ class DiskCache:
             ) from error
 
     def _stop_waiting(self) -> None:
-        if self._wait:
+        """Warn once that the cache is locked, and do not wait for the lock from now on."""
+        if self._lock_wait_seconds:
             _LOG.warning(
-                "The cache %s is locked by another program. Going on: measurements are stored "
-                "when the lock is lifted.",
+                "The cache %s is locked by another program. The run continues, and stores its "
+                "measurements when that program releases the lock.",
                 self._path,
             )
-        self._wait = 0
+        self._lock_wait_seconds = 0
 
-    def _connected(self, action: Callable[[sqlite3.Connection], _Result]) -> _Result:
+    def _run_transaction(self, action: Callable[[sqlite3.Connection], _Result]) -> _Result:
+        """Open the database, creating it if needed, and return the action's result."""
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(self._address, self._wait, uri=True)) as database, database:
+        with (
+            closing(sqlite3.connect(self._address, self._lock_wait_seconds, uri=True)) as database,
+            database,
+        ):
             database.execute(
                 "CREATE TABLE IF NOT EXISTS measurements "
                 "(key BLOB PRIMARY KEY, value BLOB, checksum INTEGER)"
@@ -161,7 +181,11 @@ class DiskCache:
 
     @cached_property
     def _address(self) -> str:
-        """Where locks fail, SQLite takes every file for busy, even one that nobody else knows."""
+        """The database's URI. It switches locking off if locks do not work in the folder.
+
+        On such a disk SQLite reports every file as busy. So a new, private file is opened as a
+        test.
+        """
         address = self._path.absolute().as_uri()
         with TemporaryDirectory(dir=self._path.parent) as private:
             try:
@@ -170,7 +194,8 @@ class DiskCache:
             except sqlite3.OperationalError:
                 _LOG.warning(
                     "File locks do not work in %s, as on some network disks. The cache is used "
-                    "without them: give runs that overlap a VOXGAUGE_CACHE each.",
+                    "without them. If you start several runs at once, give each its own "
+                    "VOXGAUGE_CACHE folder.",
                     self._path.parent,
                 )
                 return f"{address}?nolock=1"

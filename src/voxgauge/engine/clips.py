@@ -1,4 +1,4 @@
-"""Clips known by their content, and decoded once."""
+"""Audio clips, identified by a digest of their content, and a store that decodes each once."""
 
 import os
 import tempfile
@@ -20,24 +20,26 @@ from voxgauge.records.files import stamp_of
 from voxgauge.records.scores import AudioFile
 
 _UNEXAMINED = Sound("not examined")
-_KEPT_IN_MEMORY = 16 * 2**20  # bytes
-_KEPT_ON_DISK = 2 * 2**30  # bytes: nine hours of audio. Clips past it are decoded again.
+# These limits are in bytes.
+_KEPT_IN_MEMORY = 16 * 2**20
+_KEPT_ON_DISK = 2 * 2**30  # This holds nine hours of audio. Further clips are decoded again.
 
 
 class SampleFormat(NamedTuple):
-    """How a probe wants its samples."""
+    """The sample rate that a probe needs, and the resampler that must produce it."""
 
-    rate: int | None  # None: the clip's own
+    rate: int | None  # None means the clip's own rate.
     resampler: Resampler
 
-    def of(self, waveform: Waveform) -> Waveform:
+    def convert(self, waveform: Waveform) -> Waveform:
+        """Return the waveform resampled to this format."""
         rate = self.rate or waveform.rate
         return Waveform(resample(waveform, self.resampler, rate), rate)
 
 
 @dataclass(slots=True, eq=False)
 class Clip:
-    """Audio, known by a digest of its content."""
+    """One piece of audio. Its `sound`, with its status and pauses, is set when it is examined."""
 
     source: AudioSource
     file: AudioFile
@@ -53,12 +55,13 @@ class Clip:
 
     @property
     def n_bytes(self) -> int:
-        """Of its file; 0 for samples that were never in one."""
+        """The size of its file. It is 0 for samples that did not come from a file."""
         if isinstance(self.source, Path):
             return int(self.file.stamp.partition("-")[0])
         return len(self.source) if isinstance(self.source, bytes) else 0
 
     def decode(self) -> Waveform:
+        """Return its samples. Raise RunError if its file has changed since it was identified."""
         try:
             return decode(self.source)
         finally:
@@ -68,6 +71,7 @@ class Clip:
 
 
 def _stamp(source: AudioSource) -> str:
+    """Return a text that changes when the file changes, or "" if the source is not a file."""
     try:
         return stamp_of(source) if isinstance(source, Path) else ""
     except OSError as error:
@@ -75,26 +79,31 @@ def _stamp(source: AudioSource) -> str:
 
 
 class ClipStore:
-    """Hands out samples. What several probes need waits in a nameless temporary file."""
+    """Identifies, analyses and decodes clips.
+
+    With `keeps`, decoded samples are kept in a temporary file, so that later probes need not decode
+    them again.
+    """
 
     def __init__(self, *, keeps: bool = True) -> None:
         self._identified: dict[AudioSource, Clip] = {}
         self._spool = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
-        self._places: dict[
-            tuple[str, SampleFormat], tuple[int, int, int]
-        ] = {}  # offset, size, rate
-        self._room = _KEPT_ON_DISK if keeps else 0
+        # For a clip's digest and a format, this has the offset, size and rate of the kept samples.
+        self._locations: dict[tuple[str, SampleFormat], tuple[int, int, int]] = {}
+        self._bytes_left = _KEPT_ON_DISK if keeps else 0
         self._lock = threading.Lock()
 
     def close(self) -> None:
-        with suppress(OSError):  # a full disk fails the last flush of data that nobody needs
+        with suppress(OSError):  # On a full disk the last flush fails, but nobody needs that data.
             self._spool.close()
 
     def identify(self, source: AudioSource) -> Clip:
-        if (clip := self._identified.get(source)) is None:
-            path, stamp = str(source.absolute()) if isinstance(source, Path) else "", _stamp(source)
-            clip = self._identified[source] = Clip(source, AudioFile(path, digest(source), stamp))
-        return clip
+        """Return the clip for a source. The same source always gives the same object."""
+        if source not in self._identified:
+            path = str(source.absolute()) if isinstance(source, Path) else ""
+            stamp = _stamp(source)  # It is taken first, so that a change during the digest shows.
+            self._identified[source] = Clip(source, AudioFile(path, digest(source), stamp))
+        return self._identified[source]
 
     def examine(
         self,
@@ -103,43 +112,48 @@ class ClipStore:
         detector: PauseDetector,
         keep: Iterable[SampleFormat],
     ) -> Sound:
-        """Analyse a clip, and set its samples aside for the probes that follow."""
+        """Return a clip's analysis. If it is usable, keep its samples in the `keep` formats."""
         try:
             waveform = clip.decode()
         except BadAudio as bad:
             return Sound(status=bad.status)
         with memory_for(clip.source):
-            analysed = (usual := SampleFormat(MODEL_RATE, resampler)).of(waveform)
-            sound = analyse(waveform, analysed.samples, detector)
-            for form in keep if sound.status == "ok" else ():
-                self._keep(clip, form, analysed if form == usual else form.of(waveform))
+            usual_format = SampleFormat(MODEL_RATE, resampler)
+            usual = usual_format.convert(waveform)
+            sound = analyse(waveform, usual.samples, detector)
+            if sound.status == "ok":
+                for wanted in keep:
+                    converted = usual if wanted == usual_format else wanted.convert(waveform)
+                    self._keep(clip, wanted, converted)
         return sound
 
-    def waveform(self, clip: Clip, form: SampleFormat) -> Waveform:
+    def waveform(self, clip: Clip, sample_format: SampleFormat) -> Waveform:
+        """Return the clip's samples in this format. They are decoded only if they were not kept."""
         with memory_for(clip.source):
             with self._lock:
-                if place := self._places.get((clip.digest, form)):
+                if place := self._locations.get((clip.digest, sample_format)):
                     offset, size, rate = place
                     self._spool.seek(offset)
                     kept = np.frombuffer(bytearray(self._spool.read(size)), np.float32)
                     return Waveform(kept, rate)
-            waveform = form.of(clip.decode())
-            self._keep(clip, form, waveform)
+            waveform = sample_format.convert(clip.decode())
+            self._keep(clip, sample_format, waveform)
         return waveform
 
-    def _keep(self, clip: Clip, form: SampleFormat, waveform: Waveform) -> None:
+    def _keep(self, clip: Clip, sample_format: SampleFormat, waveform: Waveform) -> None:
+        """Append the samples to the temporary file, if there is room for them."""
         size = waveform.samples.nbytes
         with self._lock:
-            if size > self._room:
+            if size > self._bytes_left:
                 return
             try:
                 offset = self._spool.seek(0, os.SEEK_END)
                 self._spool.write(waveform.samples.tobytes())
                 self._spool.flush()
-            except OSError:  # no space: the clips themselves are still there
-                self._places.clear()
-                self._room = 0
+            except OSError:  # The disk is full. From now on, clips are decoded every time.
+                self._locations.clear()
+                self._bytes_left = 0
                 self.close()
             else:
-                self._places[clip.digest, form] = offset, size, waveform.rate
-                self._room -= size
+                self._locations[clip.digest, sample_format] = offset, size, waveform.rate
+                self._bytes_left -= size

@@ -1,4 +1,4 @@
-"""From a model's name to weights on disk."""
+"""Turning a model's name into checked weights on disk."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +9,7 @@ from voxgauge.models.interfaces import Kind, ModelSpec
 
 
 class ModelResolver:
-    """Remembers the models it has found, so that a training loop fetches and checks each once."""
+    """Finds and fetches models by name, each only once, however often a training loop asks."""
 
     def __init__(self, device: str, fast: bool) -> None:
         self._device, self._fast = device, fast
@@ -17,7 +17,10 @@ class ModelResolver:
         self._ready: dict[tuple[Kind, str, frozenset[str]], Model] = {}
 
     def find(self, kind: Kind, name: str) -> ModelSpec[Any]:
-        """Refuses an unknown model or a missing package, without a download."""
+        """Return the model's spec, without a download.
+
+        Raise InputError if the name is unknown, or if a package that the model needs is missing.
+        """
         if (kind, name) not in self._specs:
             spec = registry.find(kind, name)
             registry.check_before_download(spec, self._device)
@@ -25,12 +28,14 @@ class ModelResolver:
         return self._specs[kind, name]
 
     def fetch(self, kind: Kind, name: str, languages: Iterable[str] = ()) -> Model:
-        key = kind, name, frozenset(languages)
+        """Download the model if needed, check that it knows the languages, and return it."""
+        wanted = frozenset(languages)
+        key = kind, name, wanted
         if key not in self._ready:
             spec = self.find(kind, name)
-            registry.check_before_download(spec, self._device, key[2])
+            registry.check_before_download(spec, self._device, wanted)
             revision = spec.fetch()
-            spec.check(key[2])
+            spec.check(wanted)
             precision = spec.precision(self._device, self._fast)
             self._ready[key] = Model(spec, spec.name, revision, precision, self._fast)
         return self._ready[key]

@@ -1,4 +1,4 @@
-"""Reading clips ahead of their use: in threads or, if there are many, in a pool of processes."""
+"""Reading clips ahead of their use, in threads or, if there are many, in a pool of processes."""
 
 import multiprocessing
 import os
@@ -16,7 +16,7 @@ _THREADS = min(8, os.cpu_count() or 1)
 _CLIPS_PER_PROCESS = 64  # Fewer clips are read sooner than a process starts.
 _CLIPS_PER_BATCH = 32
 _BYTES_PER_BATCH = 16 * 2**20
-_BYTES_AT_ONCE = 256 * 2**20  # of the files that are being decoded
+_BYTES_AT_ONCE = 256 * 2**20  # This limits the total size of the files being decoded.
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
@@ -26,7 +26,10 @@ _Out = TypeVar("_Out")
 def read_ahead(
     function: Callable[[_In], _Out], inputs: Sequence[_In], depth: int = 0, threads: int = _THREADS
 ) -> Iterator[Iterator[_Out]]:
-    """Give the function's results in order. Threads start at once, and stay `depth` ahead."""
+    """Give an iterator over `function(input)` for the inputs, in order.
+
+    Threads start to compute the results at once, and stay `depth` inputs ahead of the reader.
+    """
     if len(inputs) <= 1:
         yield map(function, inputs)
         return
@@ -46,7 +49,7 @@ def read_ahead(
 
 
 class ReaderPool(WorkerPool):
-    """A process for each core, for work on many clips in which threads would wait for the GIL."""
+    """A pool with up to one process per core, for work in which threads would wait for the GIL."""
 
     def __init__(self) -> None:
         super().__init__(lambda number: ProcessHandle("cpu", 1), "LOKY_MAX_CPU_COUNT=1")
@@ -59,22 +62,25 @@ class ReaderPool(WorkerPool):
         `sizes` are those of the clips' files, in bytes.
         """
         largest = max(sizes, default=1)
-        size = min(len(sizes) // _CLIPS_PER_PROCESS, _BYTES_AT_ONCE // largest)
-        if size < 2 or multiprocessing.current_process().daemon:  # A daemon may have no children.
+        n_processes = min(len(sizes) // _CLIPS_PER_PROCESS, _BYTES_AT_ONCE // largest)
+        # A daemon process is not allowed to start other processes.
+        if n_processes < 2 or multiprocessing.current_process().daemon:
             return None
         from loky import cpu_count
 
-        if (size := min(size, cpu_count())) < 2:
+        n_processes = min(n_processes, cpu_count())
+        if n_processes < 2:
             return None
-        if len(self.members) > size:
+        if len(self.members) > n_processes:
             self.close()
 
         def task(runner: object) -> ChunkFunction:
             return lambda chunk: ((key, list(map(function, batch))) for key, batch in chunk.items())
 
-        self.set_up(task, size)  # The processes start now, before a model's import takes the GIL.
+        # The processes start now, before the import of a model takes the GIL.
+        self.set_up(task, n_processes)
         # One clip takes too little time to be worth a message, so an input is a batch of them.
         step = max(1, min(_CLIPS_PER_BATCH, _BYTES_PER_BATCH // largest))
         chunks = [{first: inputs[first : first + step]} for first in range(0, len(inputs), step)]
-        batches = self.map(task, iter(chunks), len(chunks), size, "reading clips")
+        batches = self.map(task, iter(chunks), len(chunks), n_processes, "reading clips")
         return (result for _, batch in batches for result in batch)

@@ -1,1 +1,1 @@
-"""Recognisers, speaker encoders and MOS predictors."""
+"""Recognisers, speaker encoders and quality predictors, and finding their weights by name."""

@@ -1,4 +1,8 @@
-"""Meta's Audiobox Aesthetics (Tjandra et al. 2025, arXiv:2502.05139): WavLM and a head an axis."""
+"""Meta's Audiobox Aesthetics (Tjandra et al. 2025, arXiv:2502.05139).
+
+It is a WavLM encoder with a small network, a head, for each quality that it rates. Two of them are
+used here: content enjoyment (CE) and production quality (PQ).
+"""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -19,13 +23,13 @@ from voxgauge.models.windows import repeated_to
 
 # The mean and the standard deviation that take each head's output to the scale of 1 to 10.
 _AXES = {"CE": (5.06865, 1.93029), "PQ": (6.57505, 1.51466)}
-_HIDDEN_LAYERS = (0, 3, 6, 9)  # of a head; each is followed by its norm
+_HIDDEN_LAYERS = (0, 3, 6, 9)  # These are a head's linear layers. A norm follows each of them.
 _OUTPUT_LAYER = 12
-_FEATURE_LAYERS = slice(2, 5)  # they describe the sound; later layers describe the words
+_FEATURE_LAYERS = slice(2, 5)  # These layers describe the sound. Later ones describe the words.
 
 
 class Audiobox:
-    """Rates windows of up to 10 s.
+    """Rates clips, each of which is given as a list of windows of up to 10 s.
 
     The published code pads each window to 10 s with zeros. Here a window keeps its own length, so
     that its rating does not depend on how much padding it needs.
@@ -41,8 +45,8 @@ class Audiobox:
         self._layer_shares = {
             axis: weights[f"layer_weights.{axis}"].softmax(0).to(options.device) for axis in _AXES
         }
-        self._ratings = Batches(self._rate, options.device)
-        self._features = Batches(self._describe, options.device)
+        self._ratings = Batches(self._rate_windows, options.device)
+        self._features = Batches(self._describe_windows, options.device)
         self.gathered = self._ratings.gathered
 
     def rate_all(self, clips: Sequence[Sequence[Samples]]) -> list[Samples]:
@@ -57,15 +61,19 @@ class Audiobox:
         return [np.mean(rows, axis=0) for rows in self._features(_long_enough(clips))]
 
     def _layer_means(self, windows: list[Samples], count: int | None = None) -> Tensor:
-        """Return windows x layers x width. Layer 0 is the input to the first layer."""
-        layers = islice(self._wavlm.hidden_states(windows), count)
-        return torch.cat([mean_over(layer.real(), layer.states) for layer in layers], 1)
+        """Return the mean over time of WavLM's first `count` layers, or of all of them.
 
-    def _describe(self, windows: list[Samples]) -> list[Samples]:
+        The shape is [windows, layers, width]. Layer 0 is the input to the first transformer layer.
+        """
+        layers = islice(self._wavlm.hidden_states(windows), count)
+        return torch.cat([mean_over(layer.is_real(), layer.states) for layer in layers], 1)
+
+    def _describe_windows(self, windows: list[Samples]) -> list[Samples]:
         means = self._layer_means(windows, _FEATURE_LAYERS.stop)
         return list(means[:, _FEATURE_LAYERS].mean(1).cpu().numpy())
 
-    def _rate(self, windows: list[Samples]) -> list[Samples]:
+    def _rate_windows(self, windows: list[Samples]) -> list[Samples]:
+        """Return a vector for each window: its two ratings, followed by its features."""
         means, ratings = self._layer_means(windows), []
         for axis, (mean, deviation) in _AXES.items():
             head, x = self._heads[axis], functional.normalize(self._layer_shares[axis] @ means)
@@ -76,4 +84,5 @@ class Audiobox:
 
 
 def _long_enough(clips: Sequence[Sequence[Samples]]) -> list[list[Samples]]:
+    """Return the clips, with any window that is too short for WavLM repeated until it fits."""
     return [[repeated_to(MIN_SAMPLES, window) for window in windows] for windows in clips]

@@ -1,4 +1,4 @@
-"""The built-in models."""
+"""The built-in models: for each name, where its weights are and which class runs them."""
 
 from dataclasses import replace
 
@@ -57,7 +57,7 @@ BUILT_IN = {
         "speaker",
         "voxgauge.models.ecapa:WavLmEcapa",
         HubFile(
-            "bezzam/wavlm_large_finetune_seed_tts_eval",  # Microsoft's own links have expired
+            "bezzam/wavlm_large_finetune_seed_tts_eval",  # Microsoft's own links have expired.
             "wavlm_large_finetune.pth",
             "51f07e3b94d9e0262a6a675ef5a087be3dd09e8c62e9d886827f44f82fe7f94b",
         ),
@@ -85,7 +85,7 @@ BUILT_IN = {
         "voxgauge.models.utmosv2:UtmosV2",
         HubFile("sarulab-speech/UTMOSv2", "fold0_s42_best_model.pth"),
         download_mb=1285,
-        precision=HALF_ON_CUDA,  # its package switches autocast on
+        precision=HALF_ON_CUDA,  # Its package switches autocast on.
         builds_on=(
             HubFolder("facebook/wav2vec2-base", TransformersLayout(has_vocabulary=False)),
             HubFolder("timm/tf_efficientnetv2_s.in21k_ft_in1k", NamedFiles(("model.safetensors",))),

@@ -13,7 +13,7 @@ from voxgauge.models.devices import is_amd_build
 
 CUBLAS_PACKAGE = "nvidia-cublas-cu12"
 CUBLAS_FILE = "cublas64_12.dll" if sys.platform == "win32" else "libcublas.so.12"
-_WAYS_OUT = "use --device cpu, or choose another recogniser with --asr"
+_OTHER_OPTIONS = "use --device cpu, or choose another recogniser with --asr"
 
 
 def prepare_gpu() -> None:
@@ -24,17 +24,20 @@ def prepare_gpu() -> None:
         raise InputError(
             f"faster-whisper cannot use this GPU: ctranslate2 {ctranslate2.__version__} finds "
             "none. Its wheels on PyPI have no support for AMD GPUs, or for CUDA on arm64. "
-            f"Install a ctranslate2 that is built for this GPU, {_WAYS_OUT}."
+            f"Install a ctranslate2 that is built for this GPU, {_OTHER_OPTIONS}."
         )
     if not is_amd_build() and not _load_cublas():
         raise InputError(
             f"faster-whisper cannot use this GPU: ctranslate2 needs {CUBLAS_FILE}, which is not "
-            f"installed. Run `pip install {CUBLAS_PACKAGE}`, {_WAYS_OUT}."
+            f"installed. Run `pip install {CUBLAS_PACKAGE}`, {_OTHER_OPTIONS}."
         )
 
 
 def _load_cublas() -> bool:
-    """Load cuBLAS 12 into this process, where a later request by name will find it."""
+    """Load cuBLAS 12 into this process, where CTranslate2 will find it.
+
+    Return True if it loaded.
+    """
     # A copy from pip comes first, because a torch for CUDA 12 would load that one too.
     return any(_can_load(location) for location in [*_cublas_from_pip(), CUBLAS_FILE])
 
@@ -50,6 +53,7 @@ def _can_load(location: str) -> bool:
 
 
 def _cublas_from_pip() -> list[str]:
+    """Return the paths of the cuBLAS library that pip has installed, if any."""
     try:
         files = metadata.files(CUBLAS_PACKAGE) or []
     except metadata.PackageNotFoundError:

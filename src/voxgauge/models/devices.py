@@ -1,4 +1,4 @@
-"""Which device the models run on."""
+"""Choosing the device that the models run on, and explaining why a GPU cannot be used."""
 
 import ctypes
 import re
@@ -15,7 +15,10 @@ DEVICE = re.compile(r"(?P<type>cpu|mps|cuda)(?:(?<=cuda):(?P<index>[0-9]{1,3}))?
 
 
 def expected_device(requested: str | None) -> str:
-    """The type of device that `choose_device` gives ("cpu", "cuda" or "mps"), without torch."""
+    """Return the type of device that will be used: "cpu", "cuda" or "mps".
+
+    If none is requested, it is "cuda" where there is a usable GPU. The request is not checked.
+    """
     if named := _parse(requested):
         return named["type"]
     return "cuda" if gpu_count() else "cpu"
@@ -35,7 +38,7 @@ def checked_device_kind(requested: str | None) -> str:
 
 
 def choose_device(requested: str | None) -> str:
-    """The device's full name, such as "cuda:0", after checking that torch can use it."""
+    """Return the device's full name, such as "cuda:0". Raise InputError if torch cannot use it."""
     device_type = expected_device(requested)
     if device_type == "cpu":
         return "cpu"
@@ -59,22 +62,28 @@ def choose_device(requested: str | None) -> str:
 
 
 def device_note(requested: str | None) -> str | None:
-    """How to use a GPU that this machine has and torch cannot use, unless none is wanted."""
+    """Return advice on how to use a GPU that this machine has and torch cannot use.
+
+    Return None if there is no such GPU, or if another type of device was requested.
+    """
     named = _parse(requested)
-    return None if named and named["type"] != "cuda" else _gpus()[1]
+    if named and named["type"] != "cuda":
+        return None
+    return _gpus()[1]
 
 
 def gpu_count() -> int:
+    """Return the number of GPUs that torch can use."""
     return _gpus()[0]
 
 
 @cache
 def _gpus() -> tuple[int, str | None]:
-    """How many GPUs torch can use, and what keeps it from the others.
+    """Return the number of GPUs that torch can use, and advice if it cannot use those present.
 
-    It asks the driver as torch would, so that a run from the cache need not import torch.
+    It asks the driver directly, so that a run from the cache need not import torch.
     """
-    if is_amd_build():  # AMD's driver has no such short cut
+    if is_amd_build():  # AMD's driver cannot be asked in this way.
         import torch
 
         return torch.cuda.device_count(), None
@@ -83,10 +92,10 @@ def _gpus() -> tuple[int, str | None]:
     if not count or (cuda and int(cuda.split(".")[0]) <= major):
         return count, None
     cause = f"needs a driver for CUDA {cuda}" if cuda else "was built without CUDA"
+    alternative = ", or update the NVIDIA driver" if cuda else ""
     return 0, (
         f"This machine's GPU is not used: this torch {cause}. To use it, install a torch built for "
-        f"CUDA {major}.{minor} or older (https://pytorch.org/get-started/locally/)"
-        + (", or update the NVIDIA driver." if cuda else ".")
+        f"CUDA {major}.{minor} or older (https://pytorch.org/get-started/locally/){alternative}."
     )
 
 
@@ -104,7 +113,7 @@ def _torch_build() -> dict[str, Any]:
 
 
 def _nvidia_driver() -> tuple[int, int, int]:
-    """Its number of GPUs, and the major and minor version of the newest CUDA that it runs."""
+    """Return the number of GPUs, and the major and minor version of the newest usable CUDA."""
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
@@ -119,6 +128,7 @@ def _nvidia_driver() -> tuple[int, int, int]:
 
 
 def _parse(requested: str | None) -> re.Match[str] | None:
+    """Return the `type` and `index` in a device's name, or None if the choice is automatic."""
     name = (requested or "auto").strip().lower()
     if name == "auto":
         return None

@@ -11,17 +11,19 @@ from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, I
 from voxgauge.audio.types import MODEL_RATE, Samples
 from voxgauge.models.interfaces import ModelOptions
 from voxgauge.models.mel import mel_filters
-from voxgauge.models.windows import repeated_to, thinned
+from voxgauge.models.windows import repeated_to, spread_starts
 
 WINDOW_SECONDS = 9.01
 WINDOW = int(WINDOW_SECONDS * MODEL_RATE)
-OVERALL_CURVE = (-0.06766283, 1.11546468, 0.04602535)  # from the network's output to MOS
-AS_PUBLISHED_SECONDS = 20
-ERRORS_ONLY = 3
+OVERALL_CURVE = (-0.06766283, 1.11546468, 0.04602535)  # This polynomial maps the output to MOS.
+AS_PUBLISHED_SECONDS = 20  # Up to this length, a clip has exactly the published code's windows.
+ERRORS_ONLY = 3  # This is a log level of onnxruntime.
 P808_BANDS, P808_FRAME, P808_HOP = 120, 321, 160
 
 
 class DnsMos:
+    """Predicts the overall quality of DNSMOS P.835, which measures noise and distortion."""
+
     def __init__(self, file: Path, options: ModelOptions) -> None:
         onnxruntime.disable_telemetry_events()
         settings = onnxruntime.SessionOptions()
@@ -41,24 +43,31 @@ class DnsMos:
         self._fast = options.fast
 
     def predict(self, samples: Samples) -> float:
+        """Return the mean MOS of the clip's windows. A short clip is doubled until it fills one."""
         samples = repeated_to(1, samples)
         while len(samples) < WINDOW:
             samples = np.tile(samples, 2)
-        starts = thinned(_starts(len(samples)), self._fast)
-        return float(np.mean([self._rate(samples[start : start + WINDOW]) for start in starts]))
+        starts = spread_starts(_window_starts(len(samples)), self._fast)
+        return float(
+            np.mean([self._rate_window(samples[start : start + WINDOW]) for start in starts])
+        )
 
-    def _rate(self, window: Samples) -> float:
+    def _rate_window(self, window: Samples) -> float:
+        """Return the MOS of one window."""
         _signal, _background, overall = self._session.run(None, {"input_1": window[None]})[0][0]
         return float(np.polyval(OVERALL_CURVE, float(overall)))
 
 
 class DnsMosP808(DnsMos):
+    """Predicts DNSMOS P.808, whose network takes a log-mel spectrogram and not the samples."""
+
     def __init__(self, file: Path, options: ModelOptions) -> None:
         super().__init__(file, options)
         # The bins of an FFT of odd size are every other bin of one twice as long.
         self._filters = mel_filters(P808_BANDS, 2 * P808_FRAME)[:, ::2]
 
-    def _rate(self, window: Samples) -> float:
+    def _rate_window(self, window: Samples) -> float:
+        """Return the MOS of one window, from its log-mel spectrogram."""
         padded = np.pad(window[:-P808_HOP], P808_FRAME // 2)
         frames = sliding_window_view(padded, P808_FRAME)[::P808_HOP]
         power = np.abs(np.fft.rfft(frames * np.hanning(P808_FRAME + 1)[:-1])) ** 2
@@ -67,7 +76,8 @@ class DnsMosP808(DnsMos):
         return float(self._session.run(None, {"input_1": features[None].astype("f")})[0][0, 0])
 
 
-def _starts(length: int) -> list[int]:
+def _window_starts(length: int) -> list[int]:
+    """Return the first sample of each window, a second apart, for a clip of this length."""
     seconds = list(range(int(length // MODEL_RATE - WINDOW_SECONDS) + 1))
     if length <= AS_PUBLISHED_SECONDS * MODEL_RATE:
         # The published code drops the windows that rounding leaves one sample short. Ordinary

@@ -1,4 +1,4 @@
-"""wav2vec 2.0 and WavLM weights under fairseq's names."""
+"""Loading wav2vec 2.0 and WavLM encoders whose weights have fairseq's names."""
 
 import re
 
@@ -6,6 +6,7 @@ from voxgauge.models.interfaces import ModelOptions
 from voxgauge.models.runtime import Weights, backend_for
 from voxgauge.models.wav2vec import Wav2Vec, Wav2VecConfig
 
+# Each pair is a pattern in fairseq's names, and what transformers has in its place.
 RENAMES = (
     (r"(conv_layers\.\d+)\.0\.", r"\1.conv."),
     (r"(conv_layers\.\d+)\.2\.(1\.)?", r"\1.layer_norm."),
@@ -24,11 +25,15 @@ RENAMES = (
     (r"fc2\.", "feed_forward.output_dense."),
 )
 HEAD_SIZE = 64
-MIN_SAMPLES = 720  # two frames
+MIN_SAMPLES = 720  # The encoder makes two frames of this many samples.
 
 
 def build_encoder(weights: Weights, prefix: str, options: ModelOptions, *, large: bool) -> Wav2Vec:
-    """It takes the weights under `prefix`, and has their size. Each must find its place."""
+    """Return an encoder built from the weights under `prefix`, which are removed from `weights`.
+
+    `large` selects the normalisation of the large models. Raise ValueError if a weight is left
+    unused.
+    """
     names = [name for name in weights if name.startswith(prefix)]
     own = {_renamed(name.removeprefix(prefix)): weights.pop(name) for name in names}
     heads = len(own["feature_projection.projection.weight"]) // HEAD_SIZE
@@ -38,6 +43,7 @@ def build_encoder(weights: Weights, prefix: str, options: ModelOptions, *, large
 
 
 def _renamed(name: str) -> str:
+    """Return the name that transformers gives to a weight of fairseq."""
     for pattern, replacement in RENAMES:
         name = re.sub(pattern, replacement, name)
     return name

@@ -118,11 +118,15 @@ class TimedRecogniser(Recogniser, Protocol):
 
 
 class SpeakerEncoder(Protocol):
+    """A model that turns a clip into an embedding of its voice."""
+
     def embed(self, samples: Samples) -> Samples | None:
         """Return a unit vector for the voice, or None if the clip holds no voice."""
 
 
 class MosPredictor(Protocol):
+    """A model that predicts how listeners would rate a clip."""
+
     def predict(self, samples: Samples) -> float:
         """Return the predicted mean opinion score, on the scale of 1 to 5."""
 

@@ -6,7 +6,10 @@ from voxgauge.audio.types import MODEL_RATE, Samples
 
 
 def mel_filters(bands: int, fft_size: int) -> Samples:
-    """[bands, FFT bins]: triangles of equal area on Slaney's scale, linear to 1 kHz (15 mel)."""
+    """Return the filters as [bands, FFT bins].
+
+    They are triangles of equal area on Slaney's mel scale, which is linear up to 1 kHz (15 mel).
+    """
     log_step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(MODEL_RATE / 2 / 1000) / log_step, bands + 2)
     hertz = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp((mels - 15) * log_step))[:, None]

@@ -23,7 +23,7 @@ MODULES = {
     "Paraformer": "funasr.models.paraformer.model",
     "SeacoParaformer": "funasr.models.seaco_paraformer.model",
 }
-# FunASR has others that download and load models of their own.
+# Only these parts are allowed. FunASR has others that download and load models of their own.
 PARTS = {
     "encoder": "SANMEncoder",
     "decoder": "ParaformerSANMDecoder",
@@ -32,6 +32,8 @@ PARTS = {
 
 
 class Paraformer:
+    """Transcribes with a Paraformer checkpoint, one clip at a time and without word times."""
+
     max_seconds = 30.0
 
     def __init__(self, folder: Path, options: ModelOptions) -> None:
@@ -46,7 +48,8 @@ class Paraformer:
         for part, usual in PARTS.items():
             if config.get(part, usual) != usual:
                 raise ValueError(f"config.yaml has the {part} {config[part]}, not {usual}")
-        import_module(MODULES[config["model"]])  # importing FunASR hides its parts' import errors
+        # FunASR hides the import errors of its parts, so this one is imported directly.
+        import_module(MODULES[config["model"]])
         files = {"token_list": str(folder / "tokens.json"), "seg_dict": str(folder / "seg_dict")}
         self._tokenizer = tables.tokenizer_classes["CharTokenizer"](
             **config["tokenizer_conf"] | files
@@ -73,18 +76,18 @@ class Paraformer:
         if len(samples) < MIN_SAMPLES:
             return ""
         with random_state_kept(), quiet(ROOT_LOGGER), inference(self._device):
-            heard = self._model.inference(
+            results = self._model.inference(
                 [as_tensor(samples, "cpu")],
                 key=["clip"],
                 tokenizer=self._tokenizer,
                 frontend=self._frontend,
                 device=self._device,
             )
-        return str(heard[0][0]["text"]) if heard and heard[0] else ""
+        return str(results[0][0]["text"]) if results and results[0] else ""
 
 
 def _read_checkpoint(file: Path) -> Weights:
-    """The tensors, under any of the wrappings that FunASR accepts."""
+    """Return the tensors in a file, from inside any of the wrappers that FunASR accepts."""
     weights: Any = read_weights(file)
     for key in ("state_dict", "model_state_dict", "model"):
         weights = weights.get(key, weights)

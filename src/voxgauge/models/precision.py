@@ -1,15 +1,17 @@
-"""The type that a model computes in: its spec reports it, and the model takes it from here."""
+"""The floating-point type that a model computes in. A model and its spec both get it from here."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Precision:
+    """The cases in which a model uses a 16-bit type. In all other cases it uses float32."""
+
     half_on_cuda: bool = False
     half_if_fast: bool = False
 
     def on(self, device: str, fast: bool) -> str:
-        """The name of torch's type. torch is imported only for `fast` on a CPU."""
+        """Return the name of the type for this device. Only `fast` on a CPU imports torch."""
         fast = fast and self.half_if_fast
         if device.startswith("cuda") and (fast or self.half_on_cuda):
             return "float16"

@@ -10,6 +10,7 @@ ROOT_LOGGER = ""
 
 @contextmanager
 def quiet(*libraries: str) -> Iterator[None]:
+    """Hide all Python warnings, and the logs of the named libraries, in this block."""
     with ExitStack() as restore, warnings.catch_warnings(action="ignore"):
         for logger in map(logging.getLogger, libraries):
             # With a handler in place, a stray `logging.info` does not configure the root logger.

@@ -1,8 +1,10 @@
-"""From a model's name to its spec. Nothing here downloads, or imports torch.
+"""Finding a model's spec from its name. Nothing here downloads, or imports torch.
 
-A name is a built-in's, a plug-in's, a local path, `NAME=PATH`, or a Hub id with an optional
-`@revision`, tried in that order. Any word can be a kind of model: its models are those of that kind
-in the catalogue, and those in the entry point group `voxgauge.KIND`.
+A name is tried as each of these in turn: a built-in model, a plug-in, a local path, `NAME=PATH`,
+and a Hub id with an optional `@revision`.
+
+Any word can be a kind of model. The models of a kind are those in the catalogue, and those in the
+entry point group `voxgauge.KIND`.
 """
 
 import re
@@ -18,9 +20,9 @@ from voxgauge.models.weights.copies import CHECKPOINTS
 from voxgauge.plugins import load_plugin, plugin_names
 
 HUB_ID = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(@\w[\w./-]*)?", re.ASCII)
-# What messages call a model, where that is not "KIND model".
+# Messages use these nouns. For another kind they say "KIND model".
 NOUNS: dict[Kind, str] = {"asr": "recogniser", "mos": "MOS predictor"}
-# The kinds that can be any transformers checkpoint.
+# A model of these kinds can be any checkpoint of transformers. Messages give these examples.
 EXAMPLE_IDS: dict[Kind, str] = {
     "asr": "openai/whisper-small",
     "speaker": "microsoft/wavlm-base-plus-sv",
@@ -28,7 +30,7 @@ EXAMPLE_IDS: dict[Kind, str] = {
 
 
 def model_names(kind: Kind) -> list[str]:
-    """The names of the built-in models and the installed plug-ins."""
+    """Return the names of the built-in models and the installed plug-ins of this kind."""
     return sorted({*_built_in(kind), *plugin_names(kind)})
 
 
@@ -47,19 +49,20 @@ def find(kind: Kind, name: str) -> ModelSpec[Any]:
         spec = plugin()
         spec.name = name
         return spec
-    if path := _existing(name):
-        return _from_path(kind, name, path)
+    if path := _existing_path(name):
+        return _spec_for_path(kind, name, path)
     prefix, _, location = name.partition("=")
     described = _built_in(kind).get(prefix) or _plugin(kind, prefix)
     if isinstance(described, ModelDescription):
-        if not (path := _existing(location)):
+        if not (path := _existing_path(location)):
             raise InputError(f"Cannot find the weights for {prefix}: {location} does not exist.")
         return BuiltInSpec(name, prefix, described, path)
     if kind in EXAMPLE_IDS and (hub_id := HUB_ID.fullmatch(name)):
         facts = CHECKPOINTS.get(hub_id["repo"], {})
         close = [] if facts else get_close_matches(name, CHECKPOINTS, 1, 0.92)
-        return CheckpointSpec(name, kind, name, facts.get("download_mb"), "".join(close))
-    raise InputError(_unknown(kind, name))
+        similar_name = close[0] if close else ""
+        return CheckpointSpec(name, kind, name, facts.get("download_mb"), similar_name)
+    raise InputError(_unknown_model_message(kind, name))
 
 
 def check_before_download(
@@ -73,7 +76,7 @@ def check_before_download(
 
 def _plugin(kind: Kind, name: str) -> ModelDescription | type[ModelSpec[Any]] | None:
     """Return what is registered under this name in the entry point group `voxgauge.KIND`."""
-    if "/" in name:  # A path or a Hub id. Reading the entry points would only take time.
+    if "/" in name:  # It is a path or a Hub id, so the entry points need not be read.
         return None
     plugin = load_plugin(kind, name, object, instance=True)
     if plugin is None or isinstance(plugin, ModelDescription):
@@ -86,15 +89,17 @@ def _noun(kind: Kind) -> str:
     return NOUNS.get(kind, f"{kind} model")
 
 
-def _existing(location: str) -> Path | None:
+def _existing_path(location: str) -> Path | None:
+    """Return the absolute path of a file or folder, or None if it does not exist."""
     try:
         path = Path(location).expanduser().absolute()
         return path if location and path.exists() else None
-    except (OSError, RuntimeError):  # too long for a path, or the home of no user
+    except (OSError, RuntimeError):  # It is too long for a path, or `~name` names no user.
         return None
 
 
-def _from_path(kind: Kind, name: str, path: Path) -> ModelSpec[Any]:
+def _spec_for_path(kind: Kind, name: str, path: Path) -> ModelSpec[Any]:
+    """Return the spec for a local file or folder. The names of its files say which model it is."""
     built_in = _built_in(kind)
     for listed_as, model in built_in.items():
         if isinstance(model.weights, HubFolder):
@@ -117,7 +122,7 @@ def _from_path(kind: Kind, name: str, path: Path) -> ModelSpec[Any]:
     raise InputError(" ".join(sentences))
 
 
-def _unknown(kind: Kind, name: str) -> str:
+def _unknown_model_message(kind: Kind, name: str) -> str:
     """Return the message for a name that no model has, with the names that would work."""
     choices = model_names(kind)
     sentences = [f"There is no {_noun(kind)} named {name!r}, and no such file or folder."]

@@ -1,4 +1,4 @@
-"""Whether the installed libraries can run a model. It is asked before the weights are fetched."""
+"""Checking that the installed libraries can run a model, before its weights are downloaded."""
 
 from collections.abc import Iterable
 from importlib import metadata
@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from voxgauge.errors import InputError
 
 _UPGRADE_TRANSFORMERS = "Run `pip install --upgrade transformers`."
-# The first release that has each type of model. With it, no import of transformers is needed.
+# This names the first release that has each type of model. It can be checked without an import.
 _TRANSFORMERS_FOR = {"qwen3_asr": "transformers>=5.13"}
 
 

@@ -1,4 +1,4 @@
-"""What the torch models share: safe loading, and running without touching the caller's state."""
+"""Helpers for the torch models: loading weights safely, and leaving the caller's state alone."""
 
 import pickle
 import random
@@ -23,23 +23,24 @@ from voxgauge.models.precision import HALF_IF_FAST, Precision
 from voxgauge.models.quiet import quiet
 
 Weights = dict[str, torch.Tensor]
-# How torch and transformers fail on a file that is damaged or holds something else.
+# torch and transformers raise these for a file that is damaged, or that holds something else.
 UNREADABLE = (
     *(OSError, EOFError, LookupError, TypeError, ValueError, RuntimeError),
     *(struct.error, SafetensorError, StrictDataclassError),
 )
-# Only CUDA's own allocator has an exception type; the CPU's, cuBLAS and others have a message.
+# Only CUDA's allocator has an exception type of its own. The others are known by their message.
 _OUT_OF_MEMORY = re.compile("out of memory|allocate memory|not enough memory|ALLOC_FAILED")
 _GPU_FAILURE = re.compile("(CUDA|HIP|cuDNN|cuFFT) error")
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
-    return typed or bool(_OUT_OF_MEMORY.search(str(error)))
+    has_memory_type = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return has_memory_type or bool(_OUT_OF_MEMORY.search(str(error)))
 
 
 @contextmanager
 def random_state_kept() -> Iterator[None]:
+    """Restore the global random state of Python, NumPy and torch's CPU after this block."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     try:
         with torch.random.fork_rng(devices=[]):
@@ -51,16 +52,22 @@ def random_state_kept() -> Iterator[None]:
 
 @contextmanager
 def loading(weights: Path) -> Iterator[None]:
-    """Build a model in silence, and name the file if it is at fault."""
+    """A block in which to build a model from `weights`, without warnings or gradients.
+
+    An error from a damaged or wrong file becomes an InputError that names the file.
+    """
     try:
         with random_state_kept(), quiet(), torch.no_grad(), torch.autocast("cpu", enabled=False):
             yield
     except ImportError as error:
-        raise InputError(f"A package that {weights} needs cannot be imported: {error}") from error
+        raise InputError(
+            f"A package that {weights} needs cannot be imported: {error}\n"
+            "Install that package again, or choose another model."
+        ) from error
     except pickle.UnpicklingError as error:
         raise InputError(
             f"Cannot load {weights}: it is damaged, or holds Python objects besides tensors, "
-            "which are never unpickled."
+            "which are never unpickled. Download it again, or save only its tensors."
         ) from error
     except UNREADABLE as error:
         if isinstance(error, VoxgaugeError) or is_out_of_memory(error):
@@ -70,32 +77,37 @@ def loading(weights: Path) -> Iterator[None]:
             raise RunError(f"The GPU failed on {weights}: {cause}\nTry --device cpu.") from error
         raise InputError(
             f"Cannot load the model in {weights}: {type(error).__name__}: {cause}\n"
-            f"It may be damaged, or another model's.{_way_to_download_again(weights)}"
+            f"It may be damaged, or another model's.{_download_again_advice(weights)}"
         ) from error
 
 
-def _way_to_download_again(weights: Path) -> str:
+def _download_again_advice(weights: Path) -> str:
+    """Return a sentence that names the folder to delete, if the file is in the Hub's cache."""
     in_hub_cache = [folder for folder in weights.parents if folder.name.startswith("models--")]
     return f" Delete {in_hub_cache[0]} to have it downloaded again." if in_hub_cache else ""
 
 
 @contextmanager
 def inference(device: torch.device | str, dtype: torch.dtype = torch.float32) -> Iterator[None]:
-    """Run in `dtype`, whatever autocast a caller's training loop has switched on."""
-    lowered = dtype != torch.float32
-    autocast = torch.autocast(torch.device(device).type, dtype if lowered else None, lowered)
-    # Some versions of transformers' encoders draw for layer drop even when not training.
-    with torch.inference_mode(), autocast, _our_kernels(), torch.random.fork_rng(devices=[]):
+    """A block in which a model runs in `dtype`, whatever autocast the caller has switched on."""
+    is_reduced = dtype != torch.float32
+    autocast = torch.autocast(torch.device(device).type, dtype if is_reduced else None, is_reduced)
+    # Some encoders of transformers draw random numbers for layer drop, even when not training.
+    with torch.inference_mode(), autocast, _exact_kernels(), torch.random.fork_rng(devices=[]):
         yield
 
 
 @contextmanager
-def _our_kernels() -> Iterator[None]:
-    """cuDNN rounds float32 to ten bits by default, and training loops ask products to as well."""
+def _exact_kernels() -> Iterator[None]:
+    """Switch off torch's reduced-precision kernels and cuDNN's attention for this block.
+
+    By default cuDNN rounds float32 to ten bits (TF32), and many training loops allow that for
+    matrix products too.
+    """
     backends: Any = torch.backends
     cudnn, cuda = backends.cudnn, backends.cuda
     settings: list[tuple[Any, str, object]] = [(cudnn, "allow_tf32", False)]
-    if hasattr(cudnn, "conv"):  # from torch 2.9, where the older switches can refuse to be read
+    if hasattr(cudnn, "conv"):  # From torch 2.9 on, reading the older switches can fail.
         parts = (cudnn.conv, cudnn.rnn, cuda.matmul, backends.mkldnn.matmul)
         settings = [(part, "fp32_precision", "ieee") for part in parts]
     # cuBLAS splits a sum by the batch's size, and may round each part of it to float16.
@@ -116,10 +128,12 @@ def _our_kernels() -> Iterator[None]:
 
 
 def backend_for(options: ModelOptions, precision: Precision = HALF_IF_FAST) -> Backend:
+    """Return the backend for these options, in the type that `precision` selects for them."""
     return choose_backend(options.device, precision.on(options.device, options.fast), options.fast)
 
 
 def read_weights(file: Path, key: str | None = None) -> Weights:
+    """Return the named tensors in a PyTorch file, or those under its `key`. No code is run."""
     content: Any = torch.load(file, map_location="cpu", weights_only=True)
     weights = content[key] if key and isinstance(content, dict) else content
     if not isinstance(weights, dict):
@@ -128,10 +142,12 @@ def read_weights(file: Path, key: str | None = None) -> Weights:
 
 
 def under(prefix: str, weights: Weights) -> Weights:
+    """Return the weights whose names start with `prefix`, with the prefix removed."""
     return {key.removeprefix(prefix): weights[key] for key in weights if key.startswith(prefix)}
 
 
-def filled(layer: torch.nn.Module, weights: Weights, device: str) -> torch.nn.Module:
+def with_weights(layer: torch.nn.Module, weights: Weights, device: str) -> torch.nn.Module:
+    """Load the weights into the layer, and return it on the device in evaluation mode."""
     layer.load_state_dict(weights)
     return layer.eval().to(device)
 
@@ -141,7 +157,7 @@ def as_tensor(samples: Samples, device: str) -> torch.Tensor:
 
 
 class NamedLayers:
-    """Weights that are applied by the names their checkpoint gives them."""
+    """A checkpoint's weights in float32, with methods that apply a layer by its name."""
 
     def __init__(self, weights: Weights, device: str) -> None:
         self._weights = {name: weights[name].to(device, torch.float32) for name in weights}
@@ -156,7 +172,7 @@ class NamedLayers:
         return functional.layer_norm(x, x.shape[-1:], self[f"{name}.weight"], self[f"{name}.bias"])
 
     def batch_norm(self, name: str, x: torch.Tensor) -> torch.Tensor:
-        """The channels are last."""
+        """Apply the named batch normalisation to a tensor whose last axis is the channels."""
         parts = ("running_mean", "running_var", "weight", "bias")
         mean, variance, weight, bias = (self[f"{name}.{part}"] for part in parts)
         return functional.batch_norm(x.flatten(0, -2), mean, variance, weight, bias).view(x.shape)

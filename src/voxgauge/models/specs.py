@@ -1,4 +1,7 @@
-"""Models by name, before they are loaded: transformers checkpoints and the built-in ones."""
+"""The specs of built-in models and of checkpoints of transformers.
+
+A spec checks, downloads and loads one model. See `ModelSpec` for the methods that all specs have.
+"""
 
 import pkgutil
 from collections.abc import Callable, Collection
@@ -37,13 +40,17 @@ _QWEN_LANGUAGES = frozenset(_QWEN_CODES.split())
 
 @dataclass(frozen=True)
 class HubFolder:
+    """Weights that are several files of a repository on the Hugging Face Hub."""
+
     repo: str
     layout: FileLayout
-    member_sha256: str | None = None  # of its weights, the last of the layout's files
+    member_sha256: str | None = None  # It is the digest of the layout's last file, the weights.
 
 
 @dataclass(frozen=True)
 class CTranslate2Layout(NamedFiles):
+    """The files of a faster-whisper model: the `needed` ones, and some that it may have."""
+
     def select(self, names: Collection[str]) -> list[str]:
         varying = {"preprocessor_config.json", "vocabulary.json", "vocabulary.txt"}
         return [*sorted(varying.intersection(names)), *self.needed]
@@ -54,18 +61,19 @@ class ModelDescription:
     """Where a model's weights are and which class runs them. A plug-in may register one too."""
 
     kind: Kind
-    implementation: str  # "module:Class", called with the weights' path and the options
+    implementation: str  # It is "module:Class". The class gets the weights' path and the options.
     weights: WheelFile | HubFile | WebFile | HubFolder
     download_mb: int
-    other_voice_below: float | None = None
-    packages: tuple[str, ...] = ()  # optional ones that it imports
-    versions: tuple[str, ...] = ()  # requirements, such as "funasr>=1.4"
-    install: str = ""  # how to get them
-    check_gpu: Callable[[], None] | None = None  # for a library that does not use torch's CUDA
-    languages: frozenset[str] | None = None  # None is any
-    builds_on: tuple[HubFolder, ...] = ()  # Hub models that its own package opens by name
+    other_voice_below: float | None = None  # See `ModelSpec.other_voice_below`.
+    packages: tuple[str, ...] = ()  # These are the optional modules that it imports.
+    versions: tuple[str, ...] = ()  # These are requirements, such as "funasr>=1.4".
+    install: str = ""  # This sentence tells the user how to install the packages.
+    # A model that does not use torch's CUDA gives a function that raises if the GPU is unusable.
+    check_gpu: Callable[[], None] | None = None
+    languages: frozenset[str] | None = None  # None means every language.
+    builds_on: tuple[HubFolder, ...] = ()  # Its own package opens these Hub models by name.
     precision: Precision = FULL
-    revision_suffix: str = ""  # sets apart scores that the same weights give by another method
+    revision_suffix: str = ""  # It marks scores that the same weights give by another method.
 
 
 @dataclass
@@ -73,9 +81,9 @@ class BuiltInSpec(ModelSpec[Any]):
     """Checks, downloads and loads the model of a `ModelDescription`."""
 
     name: str
-    listed_as: str  # its name in the catalogue, or that of its entry point
+    listed_as: str  # It is the name in the catalogue, or that of the entry point.
     model: ModelDescription
-    path: Path | None = None  # the user's own copy of the weights
+    path: Path | None = None  # It is set if the user gave their own copy of the weights.
 
     def __post_init__(self) -> None:
         self.download_mb = None if self.path else self.model.download_mb
@@ -86,6 +94,7 @@ class BuiltInSpec(ModelSpec[Any]):
         requirements.check_versions(self.name, self.model.versions, self.model.install)
 
     def check_before_download(self, device_kind: str, languages: frozenset[str]) -> None:
+        """Raise InputError if the model cannot use these languages, or this machine's GPU."""
         self.check(languages)
         # The GPUs of a cluster may all be on other machines, and each worker checks its own.
         if self.model.check_gpu and device_kind == "cuda" and gpu_count():
@@ -101,15 +110,18 @@ class BuiltInSpec(ModelSpec[Any]):
         return self.model.precision.on(device_kind, fast)
 
     def is_copy_of(self, name: str) -> bool:
+        """Return whether `name` means this model. A known digest of its weights must match."""
         if name.lower() != self.listed_as:
             return name == self.name
-        if (published := (weights := self.model.weights).member_sha256) is None:
+        weights = self.model.weights
+        if weights.member_sha256 is None:
             return True
         path = self._locate()[0]
         file = model_files(path, weights.layout)[-1] if isinstance(weights, HubFolder) else path
-        return sha256(file) == published
+        return sha256(file) == weights.member_sha256
 
     def is_downloaded(self) -> bool:
+        """Return whether the weights are on disk already."""
         weights = self.model.weights
         if self.path:
             return True
@@ -121,9 +133,10 @@ class BuiltInSpec(ModelSpec[Any]):
 
     def load(self, options: ModelOptions) -> Any:
         self.check_packages()
-        return _build(self.model.implementation, self._locate()[0], options)
+        return _load_model(self.model.implementation, self._locate()[0], options)
 
     def _locate(self) -> tuple[Path, str]:
+        """Return the path of the weights and their revision. Download them if needed."""
         weights = self.model.weights
         if isinstance(weights, HubFolder):
             return _locate_folder(self.path or weights.repo, weights.layout)
@@ -138,6 +151,8 @@ class BuiltInSpec(ModelSpec[Any]):
 
 @dataclass(frozen=True)
 class CheckpointLayout(TransformersLayout):
+    """The files of a recogniser or an x-vector model that transformers saved."""
+
     kind: Kind
     name: str = field(repr=False)
 
@@ -146,11 +161,13 @@ class CheckpointLayout(TransformersLayout):
         return templates + super().select(names)
 
     def check_file(self, file: Path) -> None:
-        # Whisper runs in our own layers, whatever the release of transformers.
+        """Raise InputError if config.json describes a model that cannot be loaded."""
+        # Whisper runs in voxgauge's own layers, so it works with any release of transformers.
         if file.name == "config.json" and self.implementation(file.parent) != WHISPER:
             requirements.check_transformers_can_load(self.name, model_type_in(file.parent))
 
     def implementation(self, folder: Path) -> str:
+        """Return the "module:Class" that runs the checkpoint in a folder, or raise InputError."""
         config = read_json(folder / "config.json")
         # Such weights mean nothing without their scales, and transformers fetches code for some.
         if config.get("quantization_config"):
@@ -167,28 +184,32 @@ class CheckpointLayout(TransformersLayout):
         wanted = (
             "a Whisper, Qwen3-ASR or CTC recogniser" if self.kind == "asr" else "an x-vector model"
         )
-        found = architecture or "no architecture"
-        raise InputError(f"{self.name} is not {wanted}: its config.json names {found}.")
+        raise InputError(
+            f"{self.name} is not {wanted}: its config.json names "
+            f"{architecture or 'no architecture'}. Choose another model."
+        )
 
 
 @dataclass
 class CheckpointSpec(ModelSpec[Any]):
-    """A recogniser or x-vector model saved by transformers."""
+    """Checks, downloads and loads a recogniser or an x-vector model that transformers saved."""
 
     name: str
     kind: Kind
-    source: Path | str  # a folder, or a Hub id with an optional @revision
+    source: Path | str  # It is a folder, or a Hub id with an optional @revision.
     download_mb: int | None = None
-    similar_name: str = ""  # a known model's, in case this one is mistyped
+    similar_name: str = ""  # This known model is suggested if the download fails.
 
     def check_packages(self) -> None:
         requirements.check_transformers_version(self.name, self._known_model_type())
 
     def check_before_download(self, device_kind: str, languages: frozenset[str]) -> None:
+        """Raise InputError if the model is already known to lack one of the languages."""
         if self._known_model_type() == "qwen3_asr":
             _check_languages(self.name, languages, _QWEN_LANGUAGES)
 
     def check(self, languages: frozenset[str]) -> None:
+        """Raise InputError if the fetched model lacks a language, or is of an unsupported sort."""
         folder = self._locate()[0]
         if (implementation := self.layout.implementation(folder)) == WHISPER:
             _check_languages(self.name, languages, frozenset(read_decoding_config(folder).prompts))
@@ -204,13 +225,14 @@ class CheckpointSpec(ModelSpec[Any]):
                 )
 
     def fetch(self) -> str:
+        """Download the model if needed, check its kind, and return its revision."""
         try:
             folder, revision = self._locate()
         except RunError as error:
             if self.similar_name:
                 raise RunError(f"{error}\nDid you mean {self.similar_name}?") from error
             raise
-        self.layout.implementation(folder)
+        self.layout.implementation(folder)  # It raises if this is another kind of model.
         return revision
 
     def precision(self, device_kind: str, fast: bool) -> str:
@@ -220,9 +242,11 @@ class CheckpointSpec(ModelSpec[Any]):
         return precision.on(device_kind, fast)
 
     def is_downloaded(self) -> bool:
+        """Return whether the weights are on disk already."""
         return isinstance(self.source, Path) or _is_cached(self.source, self.layout)
 
     def is_copy_of(self, name: str) -> bool:
+        """Return whether this is the Hub model `name`, in any revision or as a local copy."""
         if name == self.name:
             return True
         if isinstance(self.source, str):
@@ -233,16 +257,18 @@ class CheckpointSpec(ModelSpec[Any]):
     def load(self, options: ModelOptions) -> Any:
         folder = self._locate()[0]
         self.layout.check_file(folder / "config.json")
-        return _build(self.layout.implementation(folder), folder, options)
+        return _load_model(self.layout.implementation(folder), folder, options)
 
     def implementation(self) -> str:
+        """Return the "module:Class" that runs this model."""
         return self.layout.implementation(self._locate()[0])
 
     @property
     def layout(self) -> CheckpointLayout:
-        return CheckpointLayout(self.kind == "asr", self.kind, self.name)
+        return CheckpointLayout(has_vocabulary=self.kind == "asr", kind=self.kind, name=self.name)
 
     def _locate(self) -> tuple[Path, str]:
+        """Return the model's folder and its revision. Download it if needed."""
         return _locate_folder(self.source, self.layout)
 
     def _known_model_type(self) -> str:
@@ -253,7 +279,10 @@ class CheckpointSpec(ModelSpec[Any]):
 
 
 def is_whisper(spec: ModelSpec[Any]) -> bool:
-    """Whether the fetched model runs in our own Whisper engine, which reports its confidence."""
+    """Return whether the fetched model runs in voxgauge's own Whisper engine.
+
+    Only that engine reports its confidence.
+    """
     return isinstance(spec, CheckpointSpec) and spec.implementation() == WHISPER
 
 
@@ -266,7 +295,7 @@ def qwen_precision(device: str) -> str:
 
 
 def _is_cached(source: str, layout: FileLayout) -> bool:
-    """Whether any revision of it is whole in the Hub's cache."""
+    """Return whether the Hub's cache has all files of any revision of this model."""
     home = cache_folder(source.partition("@")[0])
     return any(
         not layout.missing_files(
@@ -277,7 +306,7 @@ def _is_cached(source: str, layout: FileLayout) -> bool:
 
 
 def _locate_folder(source: Path | str, layout: FileLayout) -> tuple[Path, str]:
-    """The model's folder and its revision."""
+    """Return the folder and the revision of a local model, or of a Hub model after fetching it."""
     if isinstance(source, Path):
         return source, content_revision(model_files(source, layout))
     repo, _, revision = source.partition("@")
@@ -291,13 +320,18 @@ def _locate_folder(source: Path | str, layout: FileLayout) -> tuple[Path, str]:
 
 
 def model_files(folder: Path, layout: FileLayout) -> list[Path]:
+    """Return the files in a folder that make up the model. Raise InputError if some are missing."""
     names = [file.name for file in folder.glob("*") if file.is_file()]
     if missing := layout.missing_files(names):
-        raise InputError(f"The model folder {folder} has no {', no '.join(missing)}.")
+        raise InputError(
+            f"The model folder {folder} has no {', no '.join(missing)}. "
+            "Copy the missing files into it, or give another folder."
+        )
     return [folder / name for name in layout.select(names)]
 
 
-def _build(implementation: str, weights: Path, options: ModelOptions) -> Any:
+def _load_model(implementation: str, weights: Path, options: ModelOptions) -> Any:
+    """Import the class named "module:Class", and return its instance for these weights."""
     from voxgauge.models.runtime import loading
 
     with loading(weights):
@@ -305,6 +339,7 @@ def _build(implementation: str, weights: Path, options: ModelOptions) -> Any:
 
 
 def _check_languages(name: str, wanted: frozenset[str], known: frozenset[str] | None) -> None:
+    """Raise InputError if a wanted language is not known. With None, all are known."""
     if known is not None and (unknown := wanted - known):
         raise InputError(
             f"{name} cannot transcribe {', '.join(sorted(unknown))}. "

@@ -1,7 +1,7 @@
-"""Whisper in the libraries that some recipes name, each with its own way of decoding.
+"""Whisper through faster-whisper and openai-whisper, which some published benchmarks use.
 
-Both hear a long clip by themselves, and sample when a transcript looks wrong. They are seeded for
-each clip, so that it always gives the same transcript.
+Both libraries split a long clip themselves, and sample randomly when a transcript looks wrong. They
+are seeded for each clip, so that a clip always gives the same transcript.
 """
 
 from abc import ABC, abstractmethod
@@ -21,11 +21,14 @@ from voxgauge.models.runtime import inference, read_weights
 SEED = 0
 
 
-class _OneAtATime(ABC):
+class _LibraryWhisper(ABC):
+    """The base class of recognisers that give one clip at a time to another library."""
+
     max_seconds = 600.0
     _languages: list[str]
 
     def transcribe(self, utterances: Iterable[Utterance]) -> Iterator[tuple[int, str]]:
+        """Yield (position, transcript) for each utterance. Refuse a language that is unknown."""
         for position, utterance in enumerate(utterances):
             if utterance.lang not in self._languages:
                 raise InputError(
@@ -35,11 +38,12 @@ class _OneAtATime(ABC):
             yield position, " ".join(self._transcribe(utterance).split())
 
     @abstractmethod
-    def _transcribe(self, utterance: Utterance) -> str: ...
+    def _transcribe(self, utterance: Utterance) -> str:
+        """Return the library's transcript of one utterance."""
 
 
-class FasterWhisper(_OneAtATime):
-    """Beam search of width 5, as F5-TTS calls it."""
+class FasterWhisper(_LibraryWhisper):
+    """Transcribes with faster-whisper and a beam of 5, as F5-TTS does."""
 
     def __init__(self, folder: Path, options: ModelOptions) -> None:
         from faster_whisper import WhisperModel
@@ -61,12 +65,12 @@ class FasterWhisper(_OneAtATime):
 
         set_random_seed(SEED)
         with quiet("faster_whisper"):
-            found, _ = self._model.transcribe(utterance.samples, utterance.lang, beam_size=5)
-            return " ".join(segment.text for segment in found)
+            segments, _ = self._model.transcribe(utterance.samples, utterance.lang, beam_size=5)
+            return " ".join(segment.text for segment in segments)
 
 
-class OpenAiWhisper(_OneAtATime):
-    """`transcribe` with its defaults, as CV3-Eval calls it."""
+class OpenAiWhisper(_LibraryWhisper):
+    """Transcribes with the default settings of openai-whisper, as CV3-Eval does."""
 
     def __init__(self, file: Path, options: ModelOptions) -> None:
         from whisper.model import ModelDimensions, Whisper
@@ -77,7 +81,7 @@ class OpenAiWhisper(_OneAtATime):
         self._model.load_state_dict(checkpoint["model_state_dict"])
         self._model.eval().to(options.device)
         self._languages = list(LANGUAGES)[: self._model.num_languages]
-        self._half = HALF_ON_CUDA.on(options.device, options.fast) == "float16"
+        self._uses_float16 = HALF_ON_CUDA.on(options.device, options.fast) == "float16"
 
     def _transcribe(self, utterance: Utterance) -> str:
         device = self._model.device
@@ -88,5 +92,7 @@ class OpenAiWhisper(_OneAtATime):
             )
             generator.manual_seed(SEED)
             samples = torch.tensor(utterance.samples)
-            heard = self._model.transcribe(samples, language=utterance.lang, fp16=self._half)
-        return str(heard["text"])
+            result = self._model.transcribe(
+                samples, language=utterance.lang, fp16=self._uses_float16
+            )
+        return str(result["text"])

@@ -42,6 +42,8 @@ class Transcriber(Probe):
     def examine_all(
         self, loaded: Recogniser, jobs: Iterable[Job]
     ) -> Iterator[tuple[bytes, Transcription]]:
+        """Yield (job key, transcription) as each clip is finished."""
+
         def utterance(job: Job) -> Utterance:
             recovery = partial(recover_spoken_form, job.lang) if job.text else None
             return Utterance(job.samples, job.lang, job.hint, recovery)

@@ -1,1 +1,1 @@
-"""Where work runs: this process, or a pool of processes or Ray actors."""
+"""Runners, which execute probes in this process, in a pool of processes, or in Ray actors."""

@@ -1,4 +1,4 @@
-"""What a runner does, and the one that stays in this process."""
+"""The interface of a runner, and the runner that works in this process."""
 
 import gc
 import sys
@@ -12,20 +12,23 @@ from voxgauge.models.devices import checked_device_kind, choose_device
 
 
 class Runner(Protocol):
+    """Loads probes and runs their jobs, in this process or elsewhere."""
+
     def device_kind(self) -> str:
-        """Where models will run, such as "cpu" or "cuda", known without loading one."""
+        """Return where models will run, such as "cpu" or "cuda", without loading one."""
 
     def load(self, probe: Probe) -> None:
-        """Get ready for a probe whose jobs are still being read."""
+        """Start to load a probe, while its jobs are still being prepared."""
 
     def run(self, probe: Probe, jobs: Iterable[Job], n_jobs: int) -> Results:
         """Yield each job's result once, in any order, reading `jobs` only a little ahead."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the loaded models, and stop any workers."""
 
 
 class LocalRunner:
-    """Runs models in this process: one in memory at a time, unless told to keep them."""
+    """Runs probes in this process. It holds one model at a time, unless `keep_models` is set."""
 
     def __init__(self, device: str | None, *, keep_models: bool = False) -> None:
         self._device = device
@@ -36,16 +39,16 @@ class LocalRunner:
         return checked_device_kind(self._device)
 
     def load(self, probe: Probe) -> None:
-        if probe.loads not in self._models:
+        if probe.load_key not in self._models:
             if not self._keep_models:
                 self.close()
-            with _memory_for(probe):
-                self._models[probe.loads] = probe.load(choose_device(self._device))
+            with _explaining_out_of_memory(probe):
+                self._models[probe.load_key] = probe.load(choose_device(self._device))
 
     def run(self, probe: Probe, jobs: Iterable[Job], n_jobs: int) -> Results:
         self.load(probe)
-        with _memory_for(probe):
-            for key, answer in probe.examine_all(self._models[probe.loads], jobs):
+        with _explaining_out_of_memory(probe):
+            for key, answer in probe.examine_all(self._models[probe.load_key], jobs):
                 yield key, probe.encode(answer)
 
     def close(self) -> None:
@@ -57,7 +60,8 @@ class LocalRunner:
 
 
 @contextmanager
-def _memory_for(probe: Probe) -> Iterator[None]:
+def _explaining_out_of_memory(probe: Probe) -> Iterator[None]:
+    """Turn an out-of-memory error in this block into a RunError that says what to do."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:

@@ -1,4 +1,4 @@
-"""The one way in which work is spread over workers, whether they are processes or Ray actors.
+"""A pool that spreads work over workers, which may be processes or Ray actors.
 
 A worker gets its inputs in chunks. One call hands a chunk over, and one more call fetches each
 result. Results therefore arrive one by one, and a lost worker loses only what it had not finished.
@@ -16,24 +16,26 @@ from voxgauge.engine.runners.worker import Chunk, Task, WorkerHandle, WorkerLost
 from voxgauge.errors import RunError
 
 ATTEMPTS = 3
-START_SECONDS = 600  # how long a busy or growing cluster may take to place a first worker
+START_SECONDS = 600  # A busy or growing cluster may take this long to start its first worker.
 
 
 @dataclass
 class _Member:
-    """What the pool knows of one worker."""
+    """The pool's record of one worker: its pending calls, and the inputs that it still owes."""
 
     handle: WorkerHandle
-    task: Task | None = None  # the one that it was last told to set up
+    task: Task | None = None  # It is the task that the worker was last told to set up.
     calls: deque[Future[Any]] = field(default_factory=deque)
     unfinished: Chunk = field(default_factory=dict)
     last_chunk_size: int = 0
     has_answered: bool = False
 
     def send(self, method: str, *arguments: object) -> None:
+        """Call a method of the worker, without waiting for the result."""
         self.calls.append(self.handle.call(method, *arguments))
 
     def hand_over(self, chunk: Chunk) -> None:
+        """Send the worker a chunk, and ask for one result for each of its inputs."""
         self.unfinished |= chunk
         self.last_chunk_size = len(chunk)
         self.send("begin", chunk)
@@ -44,9 +46,12 @@ class _Member:
 class WorkerPool:
     """Workers that start when they are first needed, and stay until `close`."""
 
-    def __init__(self, start_worker: Callable[[int], WorkerHandle], way_out: str) -> None:
-        """`start_worker` gets a worker's number. `way_out` tells a user how to use less memory."""
-        self._start_worker, self._way_out = start_worker, way_out
+    def __init__(self, start_worker: Callable[[int], WorkerHandle], memory_advice: str) -> None:
+        """`start_worker` takes a worker's number, and starts that worker.
+
+        `memory_advice` ends the sentence "If memory ran out, run again with".
+        """
+        self._start_worker, self._memory_advice = start_worker, memory_advice
         self.members: dict[int, _Member] = {}
 
     def set_up(self, task: Task, size: int) -> None:
@@ -62,8 +67,12 @@ class WorkerPool:
     def map(
         self, task: Task, chunks: Iterator[Chunk], count: int, size: int, name: str
     ) -> Iterator[tuple[Any, Any]]:
-        """Yield (key, result) once for each of the `count` inputs in the chunks, in any order."""
-        losses: Counter[object] = Counter()  # by input, or by worker if it held none
+        """Yield (key, result) once for each of the `count` inputs in the chunks, in any order.
+
+        The task runs on `size` workers. A lost worker is replaced, and its inputs are sent out
+        again. `name` says in an error message what the work was.
+        """
+        losses: Counter[object] = Counter()  # It counts by input, or by worker if one had none.
         try:
             while count:
                 self.set_up(task, size)
@@ -80,7 +89,7 @@ class WorkerPool:
                         raise RunError(
                             f"A worker died or was lost {ATTEMPTS} times at the same point of "
                             f"{name}. Finished clips are kept. If memory ran out, run again with "
-                            f"{self._way_out}.\nThe last loss: {error}"
+                            f"{self._memory_advice}.\nThe last loss: {error}"
                         ) from error
                     continue
                 member.has_answered = True
@@ -97,6 +106,7 @@ class WorkerPool:
             self.members.popitem()[1].handle.kill()
 
     def _hand_out(self, chunks: Iterator[Chunk], n_unanswered: int) -> None:
+        """Give a chunk to each idle worker, and to each that is working on its last chunk."""
         members = self.members.values()
         # Only a worker that has answered gets inputs: a cluster may never find room for the rest.
         for member in members:

@@ -23,6 +23,8 @@ _BYTES_PER_CHUNK = 128 * 2**20
 
 @dataclass(frozen=True)
 class _ProbeTask:
+    """A `Task` that loads a probe in a worker, and returns the function that runs its jobs."""
+
     probe: Probe
     transfer: WeightsTransfer | None = field(compare=False)
 
@@ -34,7 +36,7 @@ class _ProbeTask:
         return lambda jobs: runner.run(probe, list(jobs.values()), len(jobs))
 
     def _on_this_machine(self, model: Model, device_kind: str) -> Model:
-        """Return the model with this machine's copy of its weights."""
+        """Return the model with this machine's copy of its weights, which must be the run's."""
         check_before_download(model.spec, device_kind)
         spec = self.transfer.unpack(model.spec, model.revision) if self.transfer else model.spec
         if (revision := spec.fetch()) != model.revision:
@@ -47,7 +49,7 @@ class _ProbeTask:
 
 
 class PoolRunner(ABC):
-    """A runner whose workers start when there is first something to measure."""
+    """The base class of runners that use a `WorkerPool`. Workers start when first needed."""
 
     def __init__(self) -> None:
         self._pool = WorkerPool(self._start, "fewer --workers")
@@ -56,31 +58,37 @@ class PoolRunner(ABC):
     def device_kind(self) -> str: ...
 
     @abstractmethod
-    def _size(self) -> int: ...
+    def _size(self) -> int:
+        """Return the number of workers to use."""
 
     @abstractmethod
-    def _start(self, number: int) -> WorkerHandle: ...
+    def _start(self, number: int) -> WorkerHandle:
+        """Start the worker that has this number."""
 
     def _transfer(self, probe: Probe) -> WeightsTransfer | None:
+        """Return the probe's local weights, packed for other machines, if the workers need that."""
         return None
 
     def load(self, probe: Probe) -> None:
         self._pool.set_up(_ProbeTask(probe, self._transfer(probe)), self._size())
 
     def run(self, probe: Probe, jobs: Iterable[Job], n_jobs: int) -> Results:
-        size = max(min(self._size(), n_jobs), 1)
-        # Chunks are as large as the probe likes, and every worker gets the same number of them.
-        largest = probe.clips_per_chunk.get(self.device_kind(), _CLIPS_PER_CHUNK)
-        share = max(math.ceil(n_jobs / size), 1)
-        chunks = _in_chunks(jobs, math.ceil(share / math.ceil(share / largest)))
+        """Send the jobs to the workers in chunks, and return their results in any order."""
+        n_workers = max(min(self._size(), n_jobs), 1)
+        # Every worker gets the same number of chunks, and none is larger than the probe wants.
+        largest_chunk = probe.clips_per_chunk.get(self.device_kind(), _CLIPS_PER_CHUNK)
+        jobs_per_worker = max(math.ceil(n_jobs / n_workers), 1)
+        chunks_per_worker = math.ceil(jobs_per_worker / largest_chunk)
+        chunks = _in_chunks(jobs, math.ceil(jobs_per_worker / chunks_per_worker))
         task = _ProbeTask(probe, self._transfer(probe))
-        return self._pool.map(task, chunks, n_jobs, size, probe.name)
+        return self._pool.map(task, chunks, n_jobs, n_workers, probe.name)
 
     def close(self) -> None:
         self._pool.close()
 
 
 def _in_chunks(jobs: Iterable[Job], chunk_size: int) -> Iterator[Chunk]:
+    """Yield the jobs in chunks of `chunk_size`. A chunk with very much audio ends early."""
     chunk: Chunk = {}
     n_bytes = 0
     for job in jobs:
@@ -94,6 +102,8 @@ def _in_chunks(jobs: Iterable[Job], chunk_size: int) -> Iterator[Chunk]:
 
 
 class ProcessRunner(PoolRunner):
+    """Runs probes in processes on this machine, which share its GPUs or its CPU cores."""
+
     def __init__(self, device: str | None, workers: int) -> None:
         super().__init__()
         self._device, self._workers = device or "", workers
@@ -105,6 +115,7 @@ class ProcessRunner(PoolRunner):
         return self._workers
 
     def _start(self, number: int) -> WorkerHandle:
+        """Start a process, with the next GPU in turn and an equal share of the CPU cores."""
         device = self._device if ":" in self._device else self.device_kind()
         if device == "cuda" and gpu_count():
             device = f"cuda:{number % gpu_count()}"

@@ -1,4 +1,4 @@
-"""Joining a Ray cluster, or starting one that keeps to this machine."""
+"""Connecting to a Ray cluster, or starting one that contacts nothing outside this machine."""
 
 import logging
 import os
@@ -18,18 +18,22 @@ LOCAL = "local"
 LOOPBACK = "127.0.0.1"
 QUIET_NODE = {
     "include_dashboard": False,
-    "resources": {"TPU": 0},  # on finding one, Ray asks Google's metadata server about it
+    "resources": {"TPU": 0},  # If Ray finds a TPU, it asks Google's metadata server about it.
 }
 _ANSWER_SECONDS = 10
 
 
 def is_connected() -> bool:
+    """Return whether this process has called `ray.init`, without importing Ray."""
     return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
 
 
 @contextmanager
 def ray_session(address: str) -> Iterator[None]:
-    """`ray.init` until the block ends. It leaves the caller's signals and random state alone."""
+    """Connect to Ray for the length of this block. With "local", start a Ray for it.
+
+    The caller's SIGTERM handler and random state are the same afterwards.
+    """
     import ray
 
     on_loopback = address == LOCAL or _reachable_host(address) in (LOOPBACK, "localhost")
@@ -44,7 +48,7 @@ def ray_session(address: str) -> Iterator[None]:
                 _random_state_kept(),
                 loopback_only() if on_loopback else nullcontext(),
                 # Under `uv run`, Ray would upload the working folder, clips and all.
-                _replaced("ray._private.ray_constants", "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+                _patched("ray._private.ray_constants", "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
             ):
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
         except failures as error:
@@ -54,25 +58,27 @@ def ray_session(address: str) -> Iterator[None]:
 
 @contextmanager
 def loopback_only() -> Iterator[None]:
-    """Ray nodes that start in this block listen on loopback and contact nothing else.
+    """Make the Ray nodes that start in this block listen on loopback and contact nothing else.
 
-    A Ray without one of the replaced names fails here, before it has opened a socket.
+    It patches private names of Ray. If one is missing, it fails before Ray has opened a socket.
     """
     # Despite its name, this switch works on Linux too. Without it, Ray swaps 127.0.0.1 for the
     # address that routes to a public DNS server, and listens on every interface.
+    # Ray reads the variable when it is imported, so the resulting constant is patched too.
     environment = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
     with (
-        _replaced("ray._private.ray_constants", "ENABLE_RAY_CLUSTER", False),  # read at import
+        _patched("ray._private.ray_constants", "ENABLE_RAY_CLUSTER", False),
         _in_environment(environment),
         # With the dashboard and usage statistics both off, Ray still starts this server, which
         # then probes the metadata addresses of three clouds. No option stops it.
-        _replaced("ray._private.node.Node", "start_api_server", lambda *_, **__: None),
+        _patched("ray._private.node.Node", "start_api_server", lambda *_, **__: None),
     ):
         yield
 
 
 @contextmanager
-def _replaced(owner_name: str, name: str, value: object) -> Iterator[None]:
+def _patched(owner_name: str, name: str, value: object) -> Iterator[None]:
+    """Set an attribute of a module or class of Ray to `value`, for the length of this block."""
     try:
         owner = pkgutil.resolve_name(owner_name)
         original = getattr(owner, name)
@@ -90,7 +96,7 @@ def _replaced(owner_name: str, name: str, value: object) -> Iterator[None]:
 
 @contextmanager
 def _in_environment(variables: dict[str, str]) -> Iterator[None]:
-    """The variables that Ray sets meanwhile are undone too."""
+    """Set environment variables for this block. Afterwards, also undo any that Ray has set."""
     earlier = dict(os.environ)
     os.environ.update(variables)
     try:
@@ -103,7 +109,7 @@ def _in_environment(variables: dict[str, str]) -> Iterator[None]:
 
 @contextmanager
 def _random_state_kept() -> Iterator[None]:
-    """Ray draws from Python's global generator as it starts and as it stops."""
+    """Restore Python's global random state, which Ray uses when it starts and when it stops."""
     state = random.getstate()
     try:
         yield
@@ -112,7 +118,10 @@ def _random_state_kept() -> Iterator[None]:
 
 
 def _reachable_host(address: str) -> str | None:
-    """Fail at once where nothing listens: Ray itself would keep trying for minutes."""
+    """Return the host in an address, after checking that it answers. For "auto", return None.
+
+    Without this check, Ray would keep trying for minutes where nothing listens.
+    """
     if address == "auto":
         return None
     try:
@@ -125,5 +134,8 @@ def _reachable_host(address: str) -> str | None:
     try:
         socket.create_connection((host, port), _ANSWER_SECONDS).close()
     except OSError as error:
-        raise RunError(f"Cannot reach Ray at {address}: {error.strerror or error}.") from error
+        raise RunError(
+            f"Cannot reach Ray at {address}: {error.strerror or error}. "
+            "Check the address, and that the cluster is running."
+        ) from error
     return host

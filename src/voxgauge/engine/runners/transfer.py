@@ -1,4 +1,4 @@
-"""Carrying a model that was given as a local path to machines that lack it."""
+"""Sending a model that was given as a local path to the machines of a cluster that lack it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -20,16 +20,16 @@ _BLOCK_BYTES = 32 * 2**20
 class WeightsTransfer:
     """The files of a model, in a store that every machine of a cluster can read."""
 
-    blocks: dict[str, list[object]]  # for each file name, references to its blocks
-    get: Callable[[object], bytes]
+    blocks: dict[str, list[object]]  # Each file's name has the references to its blocks.
+    get: Callable[[object], bytes]  # It returns the block behind a reference.
     is_folder: bool
 
     def unpack(self, spec: ModelSpec[Any], revision: str) -> ModelSpec[Any]:
-        """Return the spec for this machine. Blocks travel only if it lacks that revision."""
+        """Return a spec whose weights are on this machine. Fetch the files only if they are not."""
         folder = models_dir() / "received" / revision
         received = _moved(spec, folder if self.is_folder else folder / next(iter(self.blocks)))
         for candidate in (spec, received):
-            with suppress(InputError):  # the files are not there
+            with suppress(InputError):  # The files are not there.
                 if candidate.fetch() == revision:
                     return candidate
         for name, references in self.blocks.items():
@@ -44,7 +44,7 @@ def pack(
     """Put a local model's files in the store. Return None if each machine fetches it by name."""
     match spec:
         case CheckpointSpec(source=Path() as path):
-            files = model_files(path, spec.layout)  # not the rest, such as the optimiser's state
+            files = model_files(path, spec.layout)  # This leaves out the optimiser's state.
         case BuiltInSpec(path=Path() as path):
             weights = spec.model.weights
             files = model_files(path, weights.layout) if isinstance(weights, HubFolder) else [path]
@@ -55,11 +55,13 @@ def pack(
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
+    """Yield the content of a file in blocks."""
     with path.open("rb") as file:
         yield from iter(partial(file.read, _BLOCK_BYTES), b"")
 
 
 def _moved(spec: ModelSpec[Any], path: Path) -> ModelSpec[Any]:
+    """Return a copy of the spec that reads its weights from `path`."""
     if isinstance(spec, CheckpointSpec):
         return replace(spec, source=path)
     assert isinstance(spec, BuiltInSpec)

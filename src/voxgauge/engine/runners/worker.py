@@ -1,4 +1,4 @@
-"""A worker of a pool, and how the pool reaches one."""
+"""A worker of a pool, and the handle through which the pool calls it."""
 
 import os
 import platform
@@ -15,8 +15,8 @@ from voxgauge import __version__
 from voxgauge.engine.runners.local import LocalRunner
 from voxgauge.errors import InputError, RunError
 
-Chunk = dict[Any, Any]  # inputs, each under a key of its own
-ChunkFunction = Callable[[Chunk], Iterator[tuple[Any, Any]]]  # yields (key, result) for each input
+Chunk = dict[Any, Any]  # It holds inputs, each under a key of its own.
+ChunkFunction = Callable[[Chunk], Iterator[tuple[Any, Any]]]  # It yields (key, result) pairs.
 # Called once inside each worker, a task loads what it needs and returns the function for chunks.
 Task = Callable[[LocalRunner], ChunkFunction]
 
@@ -24,7 +24,7 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS
 
 
 class Worker:
-    """Its methods are called one at a time, in the order in which they were sent."""
+    """The object that lives in a worker. Its methods are called one at a time, in order."""
 
     def __init__(self, device: str) -> None:
         self._runner = LocalRunner(device)
@@ -32,24 +32,29 @@ class Worker:
         self._results: Iterator[tuple[Any, Any]]
 
     def greet(self, version: str) -> None:
+        """Raise RunError unless this machine has the given version of voxgauge."""
         with _naming_the_machine():
             if version != __version__:
                 raise RunError(f"It has voxgauge {__version__}. Install {version} on every node.")
 
     def set_up(self, task: Task) -> None:
+        """Load what a task needs. Later chunks are given to the function that it returns."""
         self._results = iter(())  # The last chunk's results would keep its model in memory.
         with _naming_the_machine():
             self._function = task(self._runner)
 
     def begin(self, chunk: Chunk) -> None:
+        """Take a chunk of inputs. The work is done as `next_result` is called."""
         self._results = self._function(chunk)
 
     def next_result(self) -> tuple[Any, Any]:
+        """Return the next (key, result) of the current chunk."""
         return next(self._results)
 
 
 @contextmanager
 def _naming_the_machine() -> Iterator[None]:
+    """Add this machine's name to the message of an InputError or RunError from this block."""
     try:
         yield
     except (InputError, RunError) as error:
@@ -57,21 +62,24 @@ def _naming_the_machine() -> Iterator[None]:
 
 
 class WorkerLostError(Exception):
-    """The process died, or its machine did."""
+    """A worker's process has died, or its machine has."""
 
 
 class WorkerHandle(Protocol):
+    """The pool's way to call one worker, wherever that runs."""
+
     def call(self, method: str, *arguments: object) -> Future[Any]:
         """Call a method of the `Worker`, without waiting for it."""
 
     def result(self, call: Future[Any]) -> Any:
         """Return what a finished call returned, or raise what it raised or WorkerLostError."""
 
-    def kill(self) -> None: ...
+    def kill(self) -> None:
+        """Stop the worker at once."""
 
 
 class ProcessHandle:
-    """A worker in a process that ends with this one, and whose death leaves the others running."""
+    """A `WorkerHandle` for a worker in a process of its own, which ends when this one does."""
 
     def __init__(self, device: str, threads: int) -> None:
         # Unlike those of multiprocessing, loky's processes do not run the caller's script again.
@@ -108,6 +116,7 @@ _worker: Worker  # It is set in each worker's own process.
 
 
 def _start_process(lifeline: Connection, device: str) -> None:
+    """Create the worker. This runs first in the new process."""
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
     threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()

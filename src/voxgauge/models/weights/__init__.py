@@ -1,1 +1,1 @@
-"""Getting weights onto the disk, and naming their revision. Nothing here imports torch."""
+"""Downloading weights, and naming their revision. Nothing here imports torch."""

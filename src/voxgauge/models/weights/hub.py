@@ -16,20 +16,24 @@ from voxgauge.models.weights.layouts import FileLayout
 from voxgauge.models.weights.local import note_path, remember
 from voxgauge.models.weights.network import cause_of, download_errors, quiet_hub, with_retries
 
-COMMIT = re.compile("[0-9a-f]{7,40}")  # whole or shortened
+COMMIT = re.compile("[0-9a-f]{7,40}")  # A commit's hash may be shortened.
 
 
 def snapshot(repo: str, layout: FileLayout, manual_advice: str, revision: str = "main") -> Path:
-    """The folder, named by its commit, that holds the files. `by_hand` is the way out."""
+    """Return the folder that holds a model's files, and download them if needed.
+
+    The folder is named after its commit. If the download fails and no copy is cached, raise
+    RunError. Its message ends with `manual_advice`, which says how to get the files in another way.
+    """
     note = note_path("receipts", repo, revision, layout)
     with suppress(OSError, UnicodeError):
-        noted = COMMIT.search(note.read_text())
-        if noted and (folder := _cached(repo, layout, noted[0])):
+        noted_commit = COMMIT.search(note.read_text())
+        if noted_commit and (folder := _cached_snapshot(repo, layout, noted_commit[0])):
             return folder
-    cached = _cached(repo, layout, revision)
+    cached = _cached_snapshot(repo, layout, revision)
     try:
         with quiet_hub():
-            folder = _download(repo, layout, revision, can_do_without=cached is not None)
+            folder = _download(repo, layout, revision, has_cached_copy=cached is not None)
     except InputError:
         raise
     except download_errors() as error:
@@ -54,7 +58,7 @@ def cache_folder(repo: str, repo_type: str = "model") -> Path:
 def download_file(
     repo: str, name: str, revision: str, repo_type: str = "model", *, again: bool = False
 ) -> Path:
-    """Have one file in the Hub's cache, and return it. With `again`, replace a cached copy."""
+    """Download one file into the Hub's cache, and return it. `again` replaces a cached copy."""
     from huggingface_hub import hf_hub_download
 
     download = partial(
@@ -69,7 +73,11 @@ def download_file(
     return Path(with_retries(download, cache_folder(repo, repo_type) / "blobs"))
 
 
-def _download(repo: str, layout: FileLayout, revision: str, can_do_without: bool) -> Path:
+def _download(repo: str, layout: FileLayout, revision: str, has_cached_copy: bool) -> Path:
+    """Download the files that the layout selects, and return their folder in the Hub's cache.
+
+    With `has_cached_copy`, the Hub is asked only once, because a failure does no harm.
+    """
     from huggingface_hub import HfApi, errors
 
     describe = partial(
@@ -80,20 +88,22 @@ def _download(repo: str, layout: FileLayout, revision: str, can_do_without: bool
         files_metadata=True,
     )
     try:
-        info = describe() if can_do_without else with_retries(describe)
+        info = describe() if has_cached_copy else with_retries(describe)
     except errors.HFValidationError as error:
         raise InputError(f"{repo!r} is not a Hub id: {error}") from error
     sizes = {sibling.rfilename: sibling.size for sibling in info.siblings or ()}
     if missing := layout.missing_files(sizes):
-        raise InputError(f"{repo} on the Hub has no {', no '.join(missing)}.")
+        raise InputError(
+            f"{repo} on the Hub has no {', no '.join(missing)}. Choose another model or revision."
+        )
     for name in layout.select(sizes):
         # Weights keep their progress bar, which shows only on a terminal.
         with without_bars() if name.endswith((".json", ".txt")) else nullcontext():
             file = download_file(repo, name, revision)
-            if sizes[name] not in (None, file.stat().st_size):  # a cache that was copied in part
+            if sizes[name] not in (None, file.stat().st_size):  # The cached copy is incomplete.
                 download_file(repo, name, revision, again=True)
         layout.check_file(file)
-    if not (folder := _cached(repo, layout, str(info.sha))):
+    if not (folder := _cached_snapshot(repo, layout, str(info.sha))):
         raise OSError("it changed during the download")
     return folder
 
@@ -116,12 +126,17 @@ def without_bars() -> Iterator[None]:
             enable_progress_bars()
 
 
-def _cached(repo: str, layout: FileLayout, revision: str) -> Path | None:
-    """The snapshot, if it is whole. huggingface_hub's own look-up knows no shortened commit."""
+def _cached_snapshot(repo: str, layout: FileLayout, revision: str) -> Path | None:
+    """Return the cached folder of a revision, or None if it is absent or incomplete.
+
+    huggingface_hub's own look-up is not used, because it does not accept a shortened commit.
+    """
     home = cache_folder(repo)
     with suppress(OSError):
         revision = (home / "refs" / revision).read_text().strip()
-    for folder in home.glob(f"snapshots/{revision}*") if COMMIT.fullmatch(revision) else ():
+    if not COMMIT.fullmatch(revision):
+        return None
+    for folder in home.glob(f"snapshots/{revision}*"):
         files = filter(Path.is_file, folder.rglob("*"))
         if not layout.missing_files([file.relative_to(folder).as_posix() for file in files]):
             return folder

@@ -8,13 +8,18 @@ from pathlib import Path
 
 
 class FileLayout(ABC):
+    """Says which files a model needs. Its `repr` keys the note of a finished download."""
+
     @abstractmethod
     def select(self, names: Collection[str]) -> list[str]:
-        """The files to use. Weights come last, so that having them means having the rest."""
+        """Return those of the `names` to download and use.
+
+        The weights come last, so that a download which has them also has the other files.
+        """
 
     @abstractmethod
     def missing_files(self, names: Collection[str]) -> list[str]:
-        """What a model needs and `names` does not have."""
+        """Return the files that the model needs and that are not among the `names`."""
 
     def check_file(self, file: Path) -> None:  # noqa: B027
         """Raise InputError if a file shows that the rest is not worth downloading."""
@@ -22,6 +27,8 @@ class FileLayout(ABC):
 
 @dataclass(frozen=True)
 class NamedFiles(FileLayout):
+    """A model that consists of a fixed list of files."""
+
     needed: tuple[str, ...]
 
     def select(self, names: Collection[str]) -> list[str]:
@@ -48,7 +55,7 @@ SETTINGS_FILES = (
 
 @dataclass(frozen=True)
 class TransformersLayout(FileLayout):
-    """What `save_pretrained` writes, in one weight format and without any language model."""
+    """The files that `save_pretrained` writes, in one weight format and with no language model."""
 
     has_vocabulary: bool
 
@@ -56,7 +63,9 @@ class TransformersLayout(FileLayout):
         return [name for name in SETTINGS_FILES if name in names] + weight_files(names)
 
     def missing_files(self, names: Collection[str]) -> list[str]:
-        needs = [("config.json",), EXTRACTOR_FILES, *[VOCABULARY_FILES] * self.has_vocabulary]
+        needs = [("config.json",), EXTRACTOR_FILES]  # One file of each group is enough.
+        if self.has_vocabulary:
+            needs.append(VOCABULARY_FILES)
         missing = [choices[0] for choices in needs if not any(name in names for name in choices)]
         if not weight_files(names):
             missing.append("model.safetensors or pytorch_model.bin (or all of their shards)")
@@ -64,6 +73,10 @@ class TransformersLayout(FileLayout):
 
 
 def weight_files(names: Collection[str]) -> list[str]:
+    """Return the weights among the `names`: one file, or an index followed by all its shards.
+
+    Safetensors are preferred. The list is empty if neither format is complete.
+    """
     for stem, suffix in (("model", "safetensors"), ("pytorch_model", "bin")):
         if (whole := f"{stem}.{suffix}") in names:
             return [whole]

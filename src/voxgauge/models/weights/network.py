@@ -1,4 +1,4 @@
-"""How a download fails, and trying it again, whichever HTTP library huggingface_hub uses.
+"""Retrying a download, and explaining its failure, with any release of huggingface_hub.
 
 Its release 0.36 uses requests, 1.x uses httpx, and 2.x uses httpx2. Each of them resumes a file
 after some kinds of interruption and gives up on others. `with_retries` covers those others.
@@ -16,15 +16,19 @@ from typing import TypeVar
 
 from voxgauge.models.quiet import quiet
 
-ANSWER_SECONDS = 15  # how long a server may take to answer a small request
-ATTEMPTS = 3  # in a row that bring no new bytes
+ANSWER_SECONDS = 15  # A server may take this long to answer a small request.
+ATTEMPTS = 3  # A download fails after this many attempts in a row that bring no new bytes.
 PAUSE_SECONDS = 1
 
 _Result = TypeVar("_Result")
 
 
 def with_retries(download: Callable[[], _Result], folder: Path | None = None) -> _Result:
-    """Call `download`, and again if it was interrupted. `folder` is where its bytes arrive."""
+    """Return the result of `download`, and call it again whenever it is interrupted.
+
+    `folder` is where its bytes arrive. An attempt that adds bytes there does not count as a
+    failure.
+    """
     most_bytes, failures = _bytes_in(folder), 0
     while True:
         try:
@@ -79,7 +83,7 @@ def status_of(error: BaseException) -> int | None:
 
 
 def _is_interruption(error: BaseException) -> bool:
-    """Whether another attempt may work. A refusal and a network that is down are final."""
+    """Return whether another attempt may work. It will not after a refusal, or with no network."""
     if status := status_of(error):
         return status >= 500
     interruptions = (
@@ -98,12 +102,14 @@ def _causes(error: BaseException) -> Iterator[BaseException]:
 
 
 def _httpx_errors(*names: str) -> list[type[Exception]]:
+    """Return the exception classes with these names, from httpx and from httpx2."""
     # A library that has not been imported cannot have raised anything.
     libraries = [sys.modules[name] for name in ("httpx", "httpx2") if sys.modules.get(name)]
     return [getattr(library, name) for library in libraries for name in names]
 
 
 def _bytes_in(folder: Path | None) -> int:
+    """Return the total size of the files in a folder, or 0 if there is no folder."""
     n_bytes = 0
     for file in folder.glob("*") if folder else ():
         try:

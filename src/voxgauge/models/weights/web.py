@@ -1,4 +1,4 @@
-"""Files that are published at an address of their own, and pinned by their digest."""
+"""Downloading files from any URL, and checking them against their SHA-256."""
 
 import hashlib
 import os
@@ -21,14 +21,21 @@ _RANGE_NOT_SATISFIABLE = 416
 
 @dataclass(frozen=True)
 class WebFile:
+    """Weights that are one file at a URL, with the digest that the file must have."""
+
     url: str
     member_sha256: str
 
     @property
     def file_names(self) -> tuple[str, ...]:
+        """The names under which a user's own copy is recognised."""
         return (self.url.rpartition("/")[2],)
 
     def locate(self, given: Path | None) -> Path:
+        """Return the path of the weights: `given`, or the file in the models folder.
+
+        That file is downloaded if it is absent.
+        """
         if given:
             return given
         file = models_dir() / self.file_names[0]
@@ -44,9 +51,10 @@ class WebFile:
 
 
 def download(url: str, sha256: str | None, target: Path, manual_advice: str) -> None:
-    """Download to `target`, which appears only once it is whole. `by_hand` is the way out.
+    """Download a URL to `target`, which appears only when it is complete.
 
-    If the digest is known, what a failed or interrupted run has received is kept for the next.
+    If the digest is known, the next run continues an interrupted download. A failure raises
+    RunError. Its message ends with `manual_advice`, which says how to get the file in another way.
     """
     from huggingface_hub.utils import WeakFileLock  # type: ignore[attr-defined]
 
@@ -65,6 +73,8 @@ def download(url: str, sha256: str | None, target: Path, manual_advice: str) -> 
 
 
 def _download_whole(url: str, sha256: str | None, partial: Path) -> None:
+    """Complete the file `partial` from the URL. Raise OSError if its digest is then wrong."""
+
     def download_rest() -> None:
         if sha256 is None:  # Nothing could tell whether the old bytes fit the new ones.
             partial.unlink(missing_ok=True)
@@ -82,7 +92,10 @@ def _download_whole(url: str, sha256: str | None, partial: Path) -> None:
 
 
 def _append_rest(url: str, partial: Path) -> None:
-    """Use the Hub client's downloader, which takes any address and is given no token here."""
+    """Append the bytes of the URL that `partial` does not have yet.
+
+    It uses the downloader of huggingface_hub, which takes any URL. No token is sent.
+    """
     from huggingface_hub.file_download import http_get
 
     with partial.open("ab") as file:

@@ -85,6 +85,8 @@ class DecoderBatch(Protocol):
 
 @dataclass(slots=True)
 class _PackedRow:
+    """What a `PackedBatch` keeps for one row."""
+
     score_audio: Linear  # It turns queries into a score for each audio position.
     mix_audio: Linear  # It turns attention weights into a weighted mean of the audio.
     text_cache: Tensor  # Its shape is [layers, positions, 2, heads, size], and it grows as needed.

@@ -65,6 +65,7 @@ class WhisperRecogniser:
         sessions: dict[int, DecodeSession] = {}
 
         def unread_rows() -> Iterator[DecodeRow]:
+            """Yield a row for each utterance, and open its session."""
             for index, utterance in enumerate(utterances):
                 row = self._new_row(index, utterance, timed)
                 sessions[index] = DecodeSession(
