@@ -1,34 +1,29 @@
-"""Recovering the spoken form of a transcript, with a recogniser whose answers are scripted."""
+"""The spoken form, with a scripted recogniser: what each answer makes of a transcript."""
 
 import pytest
 
 import voxgauge
-from voxgauge.models.interfaces import Echoes, Respell
+from voxgauge.models.interfaces import RedecodeQuery, RepetitionQuery
 from voxgauge.transcription.spoken import recover_spoken_form
 
 
-def spoken(first, second, lang="en", fits="", echoes=()):
-    """Return the spoken form of the transcript `first`, given the second decode `second`.
-
-    The audio fits a candidate well only if that holds the text `fits`.
-    """
+def spoken(first, second, lang="en", fits="", repetitions=()):
+    """The audio fits a transcript well only if that holds `fits`."""
     questions, answer = recover_spoken_form(lang, first), None
     try:
         while True:
             asked = questions.send(answer)
-            if isinstance(asked, Respell):
-                answer = second
-            elif isinstance(asked, Echoes):
-                answer = echoes
-            else:
-                answer = 0.0 if fits in asked.start else -20.0
+            known = {RedecodeQuery: second, RepetitionQuery: repetitions}
+            answer = (
+                known[type(asked)] if type(asked) in known else -20.0 * (fits not in asked.prefix)
+            )
     except StopIteration as stop:
         return stop.value
 
 
 def test_a_transcript_in_words_is_asked_nothing():
     questions = recover_spoken_form("en", "Nothing here is short for anything, says NASA.")
-    assert isinstance(next(questions), Echoes)  # which the first pass has answered
+    assert isinstance(next(questions), RepetitionQuery)  # which the first pass has answered
     with pytest.raises(StopIteration):
         questions.send(set())
 
@@ -46,7 +41,7 @@ def test_a_transcript_in_words_is_asked_nothing():
     ],
 )
 def test_words_that_nearly_came_again_were_said_twice(first, upto, count, expected):
-    assert spoken(first, "", echoes={(len(upto), count)}) == (expected or first)
+    assert spoken(first, "", repetitions={(len(upto), count)}) == (expected or first)
 
 
 def test_a_next_word_that_only_begins_alike_is_no_stutter():
@@ -92,7 +87,7 @@ def test_other_words_count_only_if_the_audio_fits_them_far_better():
         ("It has 250 seats.", "It has 2５0 seats.", "en", ""),
     ],
 )
-def test_the_second_decode_adds_no_error_of_its_own(first, second, lang, fits):
+def test_the_second_decoding_adds_no_error_of_its_own(first, second, lang, fits):
     assert spoken(first, second, lang, fits) == first
 
 
@@ -105,13 +100,13 @@ def test_the_second_decode_adds_no_error_of_its_own(first, second, lang, fits):
         ("MRS Lee came.", "and Mr. S Lee came.", "M.R.S.", "M R S. Lee came."),
     ],
 )
-def test_an_abbreviation_said_as_letters_counts_as_an_error(first, second, letters, expected):
+def test_an_abbreviation_said_as_letters_is_an_error(first, second, letters, expected):
     assert spoken(first, second, fits=letters) == expected
     text = first.replace("MRS", "Mrs.").replace("nine", "9")
     assert voxgauge.wer(text, expected, "en") > 0
 
 
-def test_digit_by_digit_is_tried_when_the_second_decode_is_incomplete():
+def test_digit_by_digit_is_tried_when_the_second_decoding_loses_its_way():
     first = "It opened in 1976 at last."
     assert spoken(first, "It opened in", fits="one nine") == first.replace(
         "1976", "one nine seven six"
@@ -142,9 +137,7 @@ def test_words_outside_a_span_stay_as_first_transcribed():
         ("NINETEN EIGHTY SEVN", False),
     ],
 )
-def test_one_recognisers_digits_do_not_hide_a_misreading_that_another_wrote_in_words(
-    words, is_error
-):
+def test_one_recognisers_digits_do_not_hide_a_misreading_in_words(words, is_error):
     row = {"text": "She was born in 1987.", "transcript_a": "She was born in 1987."}
     run = voxgauge.score([row | {"transcript_b": f"SHE WAS BORN IN {words}"}], lang="en")
     assert bool(run.value("wer")) == is_error

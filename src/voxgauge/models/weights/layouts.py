@@ -7,27 +7,34 @@ from dataclasses import dataclass
 from pathlib import Path
 
 
-class Layout(ABC):
+class FileLayout(ABC):
+    """Says which files a model needs. Its `repr` keys the note of a finished download."""
+
     @abstractmethod
     def select(self, names: Collection[str]) -> list[str]:
-        """The files to use. Weights come last, so that having them means having the rest."""
+        """Return those of the `names` to download and use.
+
+        The weights come last, so that a download which has them also has the other files.
+        """
 
     @abstractmethod
-    def lacks(self, names: Collection[str]) -> list[str]:
-        """What a model needs and `names` does not have."""
+    def missing_files(self, names: Collection[str]) -> list[str]:
+        """Return the files that the model needs and that are not among the `names`."""
 
-    def vet(self, file: Path) -> None:  # noqa: B027
+    def check_file(self, file: Path) -> None:  # noqa: B027
         """Raise InputError if a file shows that the rest is not worth downloading."""
 
 
 @dataclass(frozen=True)
-class NamedFiles(Layout):
+class NamedFiles(FileLayout):
+    """A model that consists of a fixed list of files."""
+
     needed: tuple[str, ...]
 
     def select(self, names: Collection[str]) -> list[str]:
         return list(self.needed)
 
-    def lacks(self, names: Collection[str]) -> list[str]:
+    def missing_files(self, names: Collection[str]) -> list[str]:
         return [name for name in self.needed if name not in names]
 
 
@@ -47,16 +54,18 @@ SETTINGS_FILES = (
 
 
 @dataclass(frozen=True)
-class TransformersLayout(Layout):
-    """What `save_pretrained` writes, in one weight format and without any language model."""
+class TransformersLayout(FileLayout):
+    """The files that `save_pretrained` writes, in one weight format and with no language model."""
 
     has_vocabulary: bool
 
     def select(self, names: Collection[str]) -> list[str]:
         return [name for name in SETTINGS_FILES if name in names] + weight_files(names)
 
-    def lacks(self, names: Collection[str]) -> list[str]:
-        needs = [("config.json",), EXTRACTOR_FILES, *[VOCABULARY_FILES] * self.has_vocabulary]
+    def missing_files(self, names: Collection[str]) -> list[str]:
+        needs = [("config.json",), EXTRACTOR_FILES]  # One file of each group is enough.
+        if self.has_vocabulary:
+            needs.append(VOCABULARY_FILES)
         missing = [choices[0] for choices in needs if not any(name in names for name in choices)]
         if not weight_files(names):
             missing.append("model.safetensors or pytorch_model.bin (or all of their shards)")
@@ -64,6 +73,10 @@ class TransformersLayout(Layout):
 
 
 def weight_files(names: Collection[str]) -> list[str]:
+    """Return the weights among the `names`: one file, or an index followed by all its shards.
+
+    Safetensors are preferred. The list is empty if neither format is complete.
+    """
     for stem, suffix in (("model", "safetensors"), ("pytorch_model", "bin")):
         if (whole := f"{stem}.{suffix}") in names:
             return [whole]
