@@ -249,7 +249,7 @@ def test_damaged_streams_decode_or_say_why_not(parts):
         except BadAudio as bad:
             assert bad.status in ("unreadable", "no samples", "empty file")
         except voxgauge.InputError as refusal:  # a frame that is cut short hides the next header
-            assert "may not be heard whole" in str(refusal)
+            assert "some audio may be lost" in str(refusal)
     assert n_decoded > 100
 
 

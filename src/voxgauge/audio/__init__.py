@@ -1,1 +1,1 @@
-"""Decoding, resampling and pauses."""
+"""Decodes and resamples audio, and measures all that needs no model, such as pauses and levels."""

@@ -1,4 +1,4 @@
-"""Everything that is measured on a clip without a model."""
+"""Makes the measurements of a clip that need no model, and finds silent and very short clips."""
 
 import numpy as np
 
@@ -10,42 +10,51 @@ from voxgauge.audio.pauses import GATE_DB, measure_silence, sound_spans, speech_
 from voxgauge.audio.spectrum import HOP, spectrum_of
 from voxgauge.audio.types import MODEL_RATE, PauseDetector, Samples, Silence, Sound, Span, Waveform
 
-ANALYSIS_VERSION = 4  # keys the cache: raise it when a `Sound` can change
-MIN_SECONDS = 0.2  # shorter than a spoken word
-_DITHER = 4 / 32768  # peak to peak: what 16-bit silence may still hold
+ANALYSIS_VERSION = 4  # This is part of the cache key. Raise it when a clip's `Sound` can change.
+MIN_SECONDS = 0.2  # No spoken word is shorter than this.
+_DITHER = 4 / 32768  # Silence in a 16-bit file may still vary by this much, from peak to peak.
 _ENDING_FRAMES = 3
-# Under about 2 kHz, so that a copy at any rate or in any codec has the same outline.
+# This filter keeps what is under about 2 kHz, so a copy at any rate or in any codec has the same
+# envelope.
 _LOW_PASS = np.hanning(10).astype(np.float32)
 
 
 def analyse(waveform: Waveform, samples_16k: Samples, detector: PauseDetector) -> Sound:
-    """Only a clip whose status is "ok" may go to a model: they make things up for the others."""
+    """Return the measurements of a clip. `samples_16k` is the same clip at the models' rate.
+
+    Only a clip whose status is "ok" may go to a model, because models hallucinate on the others.
+    """
     samples, rate = waveform.samples, waveform.rate
     duration = len(samples) / rate
     if not len(samples) or np.ptp(samples) <= _DITHER:
-        return _dead("silent", duration)
-    # Zeros at either end are left out of every decision, so adding some can only add silence.
+        return _failed("silent", duration)
+    # Zeros at either end are left out of every decision, so that padding only adds silence.
     nonzero = samples != 0
     start, end = int(nonzero.argmax()), len(samples) - int(nonzero[::-1].argmax())
     if end - start < MIN_SECONDS * rate:
-        return _dead("too short", duration)
+        return _failed("too short", duration)
     if np.ptp(samples[start:end]) <= _DITHER:
-        return _dead("silent", duration)
+        return _failed("silent", duration)
     first, last = start * MODEL_RATE // rate, end * MODEL_RATE // rate
     spectrum = spectrum_of(samples_16k[first:last])
     speech = first + speech_spans(spectrum)
     spans = speech if detector == "speech" else sound_spans(samples_16k)
     if not len(spans):
-        return _dead("silent", duration)
+        return _failed("silent", duration)
 
     def in_clip(span: Span | None) -> Span | None:
-        return span and (round(span[0] + start / rate, 2), round(span[1] + start / rate, 2))
+        """Convert times in the clip without its leading zeros to times in the whole clip."""
+        if span is None:
+            return None
+        return round(span[0] + start / rate, 2), round(span[1] + start / rate, 2)
 
     clipped = clipped_share(samples[start:end])
-    (likeness, repeated_at), (depth, faded_at) = repetition(spectrum), fade(spectrum)
+    correlation, repeated_at = repetition(spectrum)
+    depth, faded_at = fade(spectrum)
     ending = float(spectrum.total[-_ENDING_FRAMES:].max()) - spectrum.level
     if not len(speech) or speech[-1, 1] < last - _ENDING_FRAMES * HOP:
-        ending = min(ending, -GATE_DB)  # hum or hiss, however loud, is not speech that was cut off
+        # The clip ends in hum or hiss. However loud that is, no speech was cut off.
+        ending = min(ending, -GATE_DB)
     return Sound(
         status="ok",
         duration=duration,
@@ -55,7 +64,7 @@ def analyse(waveform: Waveform, samples_16k: Samples, detector: PauseDetector) -
         envelope=envelope(np.convolve(samples_16k, _LOW_PASS, "same")),
         speech=total_length(speech) / MODEL_RATE,
         ending=round(ending, 1),
-        repetition=likeness,
+        repetition=correlation,
         fade=depth,
         clipped_at=near_peak(waveform) if clipped else None,
         faded_at=in_clip(faded_at),
@@ -64,5 +73,6 @@ def analyse(waveform: Waveform, samples_16k: Samples, detector: PauseDetector) -
     )
 
 
-def _dead(status: str, duration: float) -> Sound:
+def _failed(status: str, duration: float) -> Sound:
+    """Return the measurements of a clip that cannot be scored. All of it counts as silence."""
     return Sound(status, duration, Silence(duration, duration, 0.0, 0.0))

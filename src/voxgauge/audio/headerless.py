@@ -50,6 +50,7 @@ def check_not_raw_pcm(clips: Iterable[AudioSource | None]) -> None:
 
 
 def _read_start(clip: Path | bytes) -> bytes:
+    """Return the first bytes of a clip, or nothing if its file cannot be read."""
     if isinstance(clip, bytes):
         return clip[:_BYTES_READ]
     try:
@@ -60,7 +61,7 @@ def _read_start(clip: Path | bytes) -> bytes:
 
 
 def _is_decodable(clip: Path | bytes) -> bool:
-    """A few old formats, such as HTK, have a header that starts with no fixed bytes."""
+    """Return whether the clip decodes. Some formats, such as HTK, have no fixed first bytes."""
     try:
         decode(clip)
     except (BadAudio, InputError):
@@ -69,7 +70,10 @@ def _is_decodable(clip: Path | bytes) -> bool:
 
 
 def _looks_like_samples(content: bytes) -> bool:
-    """Speech changes sign less often than compressed or random bytes do."""
+    """Return whether the bytes look like raw PCM in one of the usual sample formats.
+
+    Speech changes sign less often than compressed or random bytes do.
+    """
     if len(content) < _FEWEST_BYTES or _is_text(content):
         return False
     high_bits = np.frombuffer(content, np.int8) < 0

@@ -1,4 +1,4 @@
-"""Where the first audible sound of a clip starts, to the sample."""
+"""Finds the exact sample at which the speech of a clip starts."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ def onset_of(waveform: Waveform) -> float:
     would be left out of the time to first audio.
     """
     samples, rate = waveform.samples, waveform.rate
-    # Background noise that follows digital silence would pass for a change in the sound.
+    # Background noise that follows digital silence would look like the start of speech.
     n_zeros = int((samples != 0).argmax())
     samples_16k = resample(Waveform(samples[n_zeros:], rate), "sinc")
     spans = speech_spans(spectrum_of(samples_16k))

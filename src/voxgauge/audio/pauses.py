@@ -1,4 +1,7 @@
-"""Where a clip holds sound or speech. Spans are rows of (start, end), in samples at 16 kHz."""
+"""Finds the sound, the speech and the pauses in a clip.
+
+`Spans` is an array with a row of (start, end) for each span, in samples at 16 kHz.
+"""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,25 +12,28 @@ from voxgauge.audio.types import MODEL_RATE, Samples, Silence
 
 Spans = NDArray[np.int64]
 
-# The published gate and allowances.
+# ZeroBench-TTS defines the energy gate and these allowances.
 GATE_DB = 35.0
-EDGE_ALLOWANCE = 0.1  # s
-PAUSE_ALLOWANCE = 0.3  # s
+EDGE_ALLOWANCE = 0.1  # So many seconds of silence at each end of a clip are not excess.
+PAUSE_ALLOWANCE = 0.3  # So many seconds of each pause are not excess.
 _GATE_HOP = 256
 _GATE_HOPS_PER_FRAME = 4
 
-_WIDE_BANDS = 4  # noise is steadier in a wide band than in a narrow one
-_BAND_SHARE_DB = 10.0  # how far under the gate a single band may be
-_FLOOR_FRAMES = 51  # background is whatever a band holds for half a second
-ABOVE_FLOOR_DB = 9.0  # steady noise strays less than this from its floor
-_HELD_SOUND_DB = 6.0  # a steady sound this near the clip's level is a held vowel, not background
+_WIDE_BANDS = 4  # Noise is steadier in a few wide bands than in many narrow ones.
+_BAND_SHARE_DB = 10.0  # A single band may be this far below the gate.
+_FLOOR_FRAMES = 51  # The background is the level that a band holds for half a second.
+ABOVE_FLOOR_DB = 9.0  # Steady noise rises less than this above its floor.
+_HELD_SOUND_DB = 6.0  # A steady sound this near the clip's level is a held vowel, not background.
 _FAINT_RMS = 10 ** (-30 / 20)
-_SHORTEST_PAUSE_FRAMES = 10  # shorter gaps are the closures of stop consonants
-_SHORTEST_SPEECH_FRAMES = 6  # shorter sounds on their own are clicks
+_SHORTEST_PAUSE_FRAMES = 10  # Shorter gaps are the closures of stop consonants.
+_SHORTEST_SPEECH_FRAMES = 6  # Shorter sounds that stand alone are clicks.
 
 
 def sound_spans(samples: Samples) -> Spans:
-    """The energy gate: `librosa.effects.split` at 35 dB, frame 1024 and hop 256."""
+    """Return the spans that pass the energy gate.
+
+    The result is that of `librosa.effects.split` with 35 dB, a frame of 1024 and a hop of 256.
+    """
     n_frames = 1 + len(samples) // _GATE_HOP
     whole = samples[: (n_frames - 1) * _GATE_HOP].reshape(-1, _GATE_HOP)
     rest = samples[whole.size :]
@@ -39,7 +45,7 @@ def sound_spans(samples: Samples) -> Spans:
 
 
 def speech_spans(spectrum: Spectrum, gate_db: float = GATE_DB) -> Spans:
-    """Sound within `gate_db` of the clip's level that also rises out of the background.
+    """Return the spans of speech: sound above the background, within `gate_db` of the clip's level.
 
     Speech keeps changing, while hiss and hum hold their level in every band. All thresholds
     are relative, so the clip's gain does not matter.
@@ -49,20 +55,20 @@ def speech_spans(spectrum: Spectrum, gate_db: float = GATE_DB) -> Spans:
     changing = (bands > floor(bands) + ABOVE_FLOOR_DB) & (bands > level - gate_db - _BAND_SHARE_DB)
     speech = changing.any(axis=0) & (total > level - gate_db)
     if not len(_utterances(speech)) and samples.std() < _FAINT_RMS:
-        return np.zeros((0, 2), np.int64)  # background and nothing else
+        return np.zeros((0, 2), np.int64)  # The clip holds only background noise.
     speech |= total > level - _HELD_SOUND_DB
     return np.minimum(_utterances(speech) * HOP, len(samples))
 
 
 def after_speech(spans: Spans, lengths: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Where in the clip each of `lengths` samples of speech has passed."""
+    """Return, for each of `lengths`, the position where so many samples of speech have passed."""
     passed = np.cumsum(spans[:, 1] - spans[:, 0])
     within = np.minimum(np.searchsorted(passed, lengths), len(spans) - 1)
     return np.asarray(spans[within, 1] - (passed[within] - lengths))
 
 
 def speech_before(spans: Spans, places: NDArray[np.int64]) -> NDArray[np.int64]:
-    """How many samples of speech have passed at each of `places`."""
+    """Return the number of samples of speech before each position in `places`."""
     passed = np.r_[0, np.cumsum(spans[:, 1] - spans[:, 0])].repeat(2)[1:-1]
     return np.asarray(np.interp(places, spans.ravel(), passed), dtype=np.int64)
 
@@ -72,7 +78,7 @@ def total_length(spans: Spans) -> int:
 
 
 def measure_silence(spans: Spans, n_samples: int) -> Silence:
-    """The silence around and between `spans`, of which there is at least one."""
+    """Measure the silence around and between the spans. There must be at least one span."""
     lead = float(spans[0, 0]) / MODEL_RATE
     tail = float(n_samples - spans[-1, 1]) / MODEL_RATE
     pauses = np.column_stack([spans[:-1, 1], spans[1:, 0]])
@@ -81,7 +87,7 @@ def measure_silence(spans: Spans, n_samples: int) -> Silence:
     excess += float(np.maximum(lengths - PAUSE_ALLOWANCE, 0.0).sum())
     audible = pauses[lengths >= _SHORTEST_PAUSE_FRAMES * HOP / MODEL_RATE] / MODEL_RATE
     return Silence(
-        excess=round(excess, 7),  # a whole number of samples has seven decimals
+        excess=round(excess, 7),  # At 16 kHz, seven decimals hold any number of samples exactly.
         lead=lead,
         tail=tail,
         longest_pause=float(lengths.max(initial=0.0)),
@@ -90,7 +96,7 @@ def measure_silence(spans: Spans, n_samples: int) -> Silence:
 
 
 def join_spans(spans: Spans, closer_than: int) -> Spans:
-    """`spans` with every gap shorter than `closer_than` filled."""
+    """Return the spans, with those joined whose gap is shorter than `closer_than`."""
     if not len(spans):
         return spans
     apart = spans[1:, 0] - spans[:-1, 1] >= closer_than
@@ -98,19 +104,24 @@ def join_spans(spans: Spans, closer_than: int) -> Spans:
 
 
 def floor(bands: Frames) -> Frames:
-    """For each frame, the highest level that the band holds throughout some window around it."""
+    """Return the background level of each band at each frame.
+
+    It is the highest level that the band never falls below during half a second around the frame.
+    """
     width = min(_FLOOR_FRAMES, bands.shape[1])
     held = sliding_window_view(bands, width, axis=1).min(axis=2)
     padded = np.pad(held, ((0, 0), (width - 1, width - 1)), mode="edge")
-    floor: Frames = sliding_window_view(padded, width, axis=1).max(axis=2)
-    return floor
+    background: Frames = sliding_window_view(padded, width, axis=1).max(axis=2)
+    return background
 
 
 def _runs(flags: NDArray[np.bool_]) -> Spans:
+    """Return the start and the end of each run of true values."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _utterances(flags: NDArray[np.bool_]) -> Spans:
+    """Return the spans of the flagged frames, with short gaps filled and short sounds dropped."""
     spans = join_spans(_runs(flags), _SHORTEST_PAUSE_FRAMES)
     before = np.r_[0, np.cumsum(flags)]
     enough: Spans = spans[before[spans[:, 1]] - before[spans[:, 0]] >= _SHORTEST_SPEECH_FRAMES]

@@ -1,4 +1,4 @@
-"""To the models' rate. Resamplers differ enough to change transcripts, so protocols name one."""
+"""Resamples audio. Resamplers differ enough to change transcripts, so each protocol names one."""
 
 import math
 from functools import lru_cache
@@ -8,30 +8,32 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from voxgauge.audio.types import MODEL_RATE, Resampler, Samples, Waveform
 
-# torchaudio's defaults.
+# These are torchaudio's defaults.
 _ZERO_CROSSINGS = 6
 _ROLLOFF = 0.99
 
-_PHASES = 64  # output samples made by one matrix
-_ROWS = 4096  # periods multiplied at a time
+_PHASES = 64  # One matrix of the filter makes this many output samples.
+_ROWS = 4096  # About this many periods of the filter are computed at a time.
 
 
 def resample(waveform: Waveform, resampler: Resampler, target: int = MODEL_RATE) -> Samples:
-    """The samples at the `target` rate."""
+    """Return the samples at the `target` rate."""
     samples, rate = waveform.samples, waveform.rate
     if rate == target or not len(samples):
         return samples
-    return {"sinc": _sinc, "soxr": _soxr, "fourier": _fourier}[resampler](samples, rate, target)
+    methods = {"sinc": _sinc, "soxr": _soxr, "fourier": _fourier}
+    return methods[resampler](samples, rate, target)
 
 
 def _length(n_samples: int, rate: int, target: int) -> int:
-    return -(-n_samples * target // rate)
+    """Return the number of samples after resampling, rounded up."""
+    return (n_samples * target + rate - 1) // rate
 
 
 def _sinc(samples: Samples, rate: int, target: int) -> Samples:
-    """The Hann-windowed sinc filter of `torchaudio.functional.resample`."""
+    """Resample with the Hann-windowed sinc filter of `torchaudio.functional.resample`."""
     n_in, n_out, reach, matrices = _sinc_filter(rate, target)
-    periods = -(-len(samples) // n_in)
+    periods = math.ceil(len(samples) / n_in)
     result = np.empty((periods, n_out), np.float32)
     step = max(1, _ROWS * _PHASES // n_out)
     for first in range(0, periods, step):
@@ -47,10 +49,11 @@ def _sinc(samples: Samples, rate: int, target: int) -> Samples:
 
 @lru_cache(maxsize=4)
 def _sinc_filter(rate: int, target: int) -> tuple[int, int, int, list[tuple[int, int, Samples]]]:
-    """The filter repeats every `n_in` inputs and `n_out` outputs, and sees `reach` inputs each way.
+    """Return the polyphase filter between two rates, as (n_in, n_out, reach, matrices).
 
-    Only the band of that matrix that is not zero is kept, as (first output, first input, weights):
-    whole, it would take gigabytes for a rate that shares no factor with the target.
+    The filter repeats every `n_in` inputs and `n_out` outputs. An output depends on `reach` inputs
+    to each side. `matrices` holds only the weights that are not zero, as (first output, first
+    input, weights). The whole matrix would take gigabytes if the rates have no common factor.
     """
     common = math.gcd(rate, target)
     repeat = max(1, _PHASES * common // target)
@@ -63,13 +66,14 @@ def _sinc_filter(rate: int, target: int) -> tuple[int, int, int, list[tuple[int,
         inputs = np.arange(int(centres[0]) - reach, int(centres[-1]) + reach + 1)
         t = np.clip(cutoff * (inputs[:, None] - centres), -_ZERO_CROSSINGS, _ZERO_CROSSINGS)
         weights = cutoff * np.sinc(t) * np.cos(np.pi * t / (2 * _ZERO_CROSSINGS)) ** 2
-        weights[np.abs(t) == _ZERO_CROSSINGS] = 0  # or they come out denormal, which is slow
+        # These weights would otherwise be denormal numbers, which are slow to multiply.
+        weights[np.abs(t) == _ZERO_CROSSINGS] = 0
         matrices.append((phase, int(inputs[0]), weights.astype(np.float32)))
     return n_in, n_out, reach, matrices
 
 
 def _soxr(samples: Samples, rate: int, target: int) -> Samples:
-    """As `librosa.resample`, which pads to the length rounded up."""
+    """Resample as `librosa.resample` does, which rounds the length up and pads with zeros."""
     import soxr
 
     length = _length(len(samples), rate, target)
@@ -78,7 +82,7 @@ def _soxr(samples: Samples, rate: int, target: int) -> Samples:
 
 
 def _fourier(samples: Samples, rate: int, target: int) -> Samples:
-    """As seed-tts-eval, which works in float64 and rounds the length down."""
+    """Resample as seed-tts-eval does, which works in float64 and rounds the length down."""
     from scipy.signal import resample as fourier_resample
 
     length = max(1, len(samples) * target // rate)

@@ -14,7 +14,7 @@ def at_full_scale(samples: Samples, peak: float) -> Samples:
     """Return the samples scaled to the range -1 to 1 if they are 16-bit values, or else unchanged.
 
     16-bit values in a 24-bit file are left as they are. They cannot be told from a recording that
-    is 48 dB too quiet, and the models hear them at that level.
+    is 48 dB too quiet, so the models get them at that level.
     """
     if peak > _MAX_AMPLITUDE or (peak > 1 and _are_multiples(samples, 1)):
         return samples / np.float32(PCM_16_SCALE)

@@ -1,4 +1,4 @@
-"""A coarse spectrogram, computed once for everything that looks for speech."""
+"""Computes a coarse spectrogram, which all the searches for speech share."""
 
 from dataclasses import dataclass
 
@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from voxgauge.audio.types import MODEL_RATE, Samples
 
-HOP = MODEL_RATE // 100  # frames are 10 ms apart
+HOP = MODEL_RATE // 100  # Frames are 10 ms apart.
 _FRAME = 512
-_WINDOW = np.hanning(_FRAME + 1)[:-1].astype(np.float32)  # periodic, so DC leaks into no band
-# Sixteen bands from 125 Hz to 7.5 kHz, as FFT bins of 31.25 Hz.
+# The window is periodic, so that a DC offset leaks into no band.
+_WINDOW = np.hanning(_FRAME + 1)[:-1].astype(np.float32)
+# There are sixteen bands from 125 Hz to 7.5 kHz. Their edges are FFT bins of 31.25 Hz.
 _BAND_EDGES = (4, 8, 12, 18, 24, 30, 38, 46, 56, 68, 82, 100, 120, 144, 172, 204, 240)
 _FRAMES_PER_BLOCK = 512
 _LOUDEST_FRAMES = 10
@@ -21,16 +22,18 @@ Frames = NDArray[np.float32]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Spectrum:
-    """Frame i is centred on the `HOP` samples from i * HOP."""
+    """Holds a clip's spectrogram. Frame i is centred on the `HOP` samples from i * HOP."""
 
     samples: Samples
-    power: Frames  # by (band, frame)
-    total: Frames  # dB, by frame
-    level: float  # dB: the most that the clip holds for 0.1 s, which a click does not set
+    power: Frames  # shaped (band, frame)
+    total: Frames  # the level of each frame over all bands, in dB
+    level: float  # The clip's level is that of its tenth loudest frame, so a click does not set it.
 
 
 def spectrum_of(samples: Samples) -> Spectrum:
-    from scipy.fft import rfft  # several times numpy's speed on float32, but slow to import
+    """Return the spectrogram of samples at 16 kHz."""
+    # On float32, SciPy's FFT is several times faster than NumPy's, but it is slow to import.
+    from scipy.fft import rfft
 
     margin = (_FRAME - HOP) // 2
     padded = np.pad(samples, (margin, margin + -len(samples) % HOP), mode="reflect")

@@ -1,4 +1,4 @@
-"""Where voxgauge keeps things, and how it writes them."""
+"""Locates the cache folder, and writes files so that none is ever left half written."""
 
 import os
 import uuid
@@ -14,12 +14,13 @@ PARTIAL_SUFFIX = ".partial"
 
 
 def cache_dir() -> Path:
+    """Return the folder in `VOXGAUGE_CACHE`, or else the system's cache folder for voxgauge."""
     return Path(os.environ.get("VOXGAUGE_CACHE") or user_cache_path("voxgauge"))
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path that takes the place of `path` if the block ends well."""
+    """Yield a temporary path, whose file replaces `path` if the block ends without an error."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -35,6 +36,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_atomically(path: Path, text: str | Iterable[str]) -> None:
+    """Write a UTF-8 text file. If that fails, any earlier file at the path stays as it was."""
     write_together({path: text})
 
 

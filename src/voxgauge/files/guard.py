@@ -1,4 +1,4 @@
-"""The check that every command makes before it writes: no input and no other run is replaced.
+"""Checks, before a command writes, that it replaces no input and no other run.
 
 A command lists the files that it will write and the files that it read:
 
@@ -34,21 +34,25 @@ def check_targets(
     the message. Links are followed, and letter case is ignored on every system, so that a command
     that works on Linux destroys nothing on Windows.
     """
-    by_spelling: dict[str, Path] = {}
+    by_path: dict[str, Path] = {}
     for target in targets:
-        if (other := by_spelling.get(spelling := _spelling(target))) is not None:
-            raise InputError(f"{other} and {target} are the same file. Give each its own name.")
-        by_spelling[spelling] = target
+        path_key = _comparable_path(target)
+        if path_key in by_path:
+            raise InputError(
+                f"{by_path[path_key]} and {target} are the same file. Give each its own name."
+            )
+        by_path[path_key] = target
         _check_not_in_run(target, own_run)
 
     by_identity = {identity: target for target in targets if (identity := _identity(target))}
     names = {_folded(target.name) for target in targets}
     for path in filter(None, inputs):
-        # Each look at the disk is made only if it could match, as a run may have a million clips.
+        # The disk is read only where a match is possible, as a run may have a million clips.
         identity = _identity(path) if by_identity else None
         clash = by_identity.get(identity) if identity else None
-        if clash is None and _folded(os.path.basename(path)) in names:  # noqa: PTH119 (speed)
-            clash = by_spelling.get(_spelling(path)) if _identity(path) else None
+        name = _folded(os.path.basename(path))  # noqa: PTH119 (speed)
+        if clash is None and name in names and _identity(path):
+            clash = by_path.get(_comparable_path(path))
         if clash is not None:
             raise InputError(
                 f"Writing {clash} would replace {path}, which is part of {called}. "
@@ -57,11 +61,12 @@ def check_targets(
 
 
 def _check_not_in_run(target: Path, own_run: Path | None) -> None:
+    """Raise an InputError if the target, or the file that it links to, belongs to another run."""
     for path in (target, Path(os.path.realpath(target))):
         if path.name.lower() not in RUN_FILES:
             continue
         folder = path.parent
-        is_own = own_run is not None and _spelling(folder) == _spelling(own_run)
+        is_own = own_run is not None and _comparable_path(folder) == _comparable_path(own_run)
         if not is_own and _holds_run(folder):
             raise InputError(
                 f"{target} is part of the run in {folder}. Choose another place for the output."
@@ -86,10 +91,11 @@ def _identity(path: str | Path) -> tuple[int, int] | None:
     except (OSError, ValueError):
         return None
     # Some network disks number no files. The hash of the real path then stands in for the number.
-    return status.st_dev, status.st_ino or hash(_spelling(path))
+    return status.st_dev, status.st_ino or hash(_comparable_path(path))
 
 
-def _spelling(path: str | Path) -> str:
+def _comparable_path(path: str | Path) -> str:
+    """Return the real path, in a form that ignores letter case and how accents are encoded."""
     return _folded(os.path.realpath(path))
 
 

@@ -1,4 +1,4 @@
-"""A short lock on a folder, so that two processes never replace its files at the same moment."""
+"""Locks a folder briefly, so that two processes never replace its files at the same moment."""
 
 import time
 from collections.abc import Iterator
