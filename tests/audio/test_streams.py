@@ -1,4 +1,4 @@
-"""Files as streaming servers and taggers leave them are heard whole, or refused by name."""
+"""Files as streaming servers and taggers leave them are decoded whole, or refused by name."""
 
 import io
 

@@ -333,7 +333,7 @@ def test_all_that_is_missing_is_named_at_once(copy, cli, put, tmp_path, monkeypa
     assert all(part in refused.err for part in (*rest, "to_hard_en/waveform", "en/waveform"))
     assert "funasr" not in refused.err
     refused = cli("score", "cv3", "--data", "wavs", "--wav-dir", "wavs")
-    assert all(part in refused.err for part in (*rest, "no copy of CV3-Eval", "For zh: "))
+    assert all(part in refused.err for part in (*rest, "not a copy of CV3-Eval", "For zh: "))
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from voxgauge.benchmarks import load_benchmark, write_manifest
 from voxgauge.errors import InputError
 from voxgauge.manifests.clips import find_clips
-from voxgauge.manifests.columns import NAMES, TWO_SIDED
+from voxgauge.manifests.columns import AUDIO_OR_TEXT, NAMES
 
 QUICK_ROUNDS = 1200
 ROWS = [
@@ -24,7 +24,7 @@ ROWS = [
 ]
 COLUMNS = [
     *(name for groups in NAMES.values() for name in groups[0].split()[:2]),
-    *TWO_SIDED,
+    *AUDIO_OR_TEXT,
     *("transcript_a", "hypothesis", "offset", "", "voice_source", "length_bucket"),
     *("voxgauge_protocol", "voxgauge_total", "voxgauge_written_text"),
 ]

@@ -72,5 +72,5 @@ def test_lang_neither_relabels_nor_silently_keeps_the_other_subsets(put, tmp_pat
 
 
 def test_another_folder_is_no_copy(tmp_path):
-    with pytest.raises(InputError, match="no copy of seed-tts-eval"):
+    with pytest.raises(InputError, match="not a copy of seed-tts-eval"):
         load_benchmark("seed-tts", data=tmp_path)

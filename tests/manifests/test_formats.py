@@ -130,7 +130,7 @@ def test_a_quoted_text_may_span_lines(put):
         ("a.csv", "id,text\n", "no rows"),
         ("a.csv", "id,words\na,Hi", "no header with a `text` column"),
         ("a.csv", "a1,Hi, there\na2,Bye, now", "no header with a `text` column"),
-        ("a.csv", "Hi there|a1\nBye now|a2", "the clip's name must come first"),
+        ("a.csv", "Hi there|a1\nBye now|a2", "its first column is not the clip's name"),
         ("a.csv", "id,text\na,Hi, there", "row 2: it has more cells"),
         ("a.csv", "id,text\na,Hi\nb,", "row 3: `text` is empty"),
         ("a.csv", "id,text\na,Hi\n,Ho", "row 3: the id is empty"),
@@ -150,7 +150,7 @@ def test_a_quoted_text_may_span_lines(put):
         ("a.json", "[" * 100_000, "not usable JSON"),
         ("a.xlsx", "id,text", "cannot be read as an xlsx"),
         ("a.parquet", "id,text", "cannot be read as parquet"),
-        ("a.xls", "id,text", "save this spreadsheet as .xlsx"),
+        ("a.xls", "id,text", "Save this spreadsheet as .xlsx"),
     ],
     ids=lambda value: ascii(value)[:30],
 )
@@ -283,7 +283,9 @@ def test_a_folder_with_a_text_beside_each_clip(put, tmp_path):
     benchmark, missing = find_clips(load_benchmark(tmp_path), None, allow_missing=True)
     assert [(i.id, i.text, i.audio) for i in benchmark.items] == [("sub/é 1", "Two lines", clip)]
     assert [item.id for item in missing] == ["sub/lost"]
-    assert benchmark.notes == ("Not scored, for lack of a text file: prompt.wav.",)
+    assert benchmark.notes == (
+        "These clips are not scored, because they have no text file: prompt.wav.",
+    )
 
 
 def test_a_folder_that_is_ambiguous_or_bare_is_refused(put, tmp_path):

@@ -65,7 +65,7 @@ def test_a_frame_with_gaps():
         ([{"text": "Hi", "audio": object()}], "object is not audio"),
         ([{"words": "Hi"}], "no `text` column, only words"),
         (["Hi"], "row 1: a row must have named fields"),
-        ({"train": [], "test": []}, "pass one split"),
+        ({"train": [], "test": []}, "pass one of its splits"),
         ([], "no rows"),
         (None, "Expected a path or rows"),
     ],

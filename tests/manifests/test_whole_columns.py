@@ -185,7 +185,7 @@ def test_a_clips_text_may_come_from_a_file(demo_copy, cli):
         (["good/price.flac", "--text", "texts/mistyped.txt"], "pass --text-file texts/"),
         (["good/price.flac", "--text-file", "mistyped.txt"], "is not a file"),
         (["good/price.flac", "--text-file", "empty.txt"], "is empty"),
-        (["good/price.flac", "--text-file", "my chapter", "--text", "Hi"], "not both"),
+        (["good/price.flac", "--text-file", "my chapter", "--text", "Hi"], "Give only one of them"),
         (["items.csv", "--text-file", "my chapter"], "is for one clip"),
     ],
 )

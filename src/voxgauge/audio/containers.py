@@ -26,7 +26,7 @@ _SizeField = tuple[int, Literal["little", "big"]]
 _pattern = partial(re.compile, flags=re.DOTALL)
 
 _FORMATS = read_data("audio/formats.toml")
-_REFUSED = {
+_REFUSED: dict[str, re.Pattern[bytes]] = {
     name: _pattern(start.encode())
     for name, start in (_FORMATS["refused"] | _FORMATS["refused_at_a_start"]).items()
 }

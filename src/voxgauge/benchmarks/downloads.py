@@ -1,4 +1,4 @@
-"""Fetching a benchmark's data from its own home. Once it is whole, the network is left alone."""
+"""Downloads a benchmark's data. Once the data is complete, the network is not used again."""
 
 import gzip
 import shutil
@@ -25,21 +25,30 @@ _BY_HAND = "download it elsewhere and give its folder as --data"
 
 
 def home_of(benchmark: str) -> Path:
+    """Return the folder in the cache that holds a benchmark's downloaded data."""
     return cache_dir().absolute() / "data" / benchmark
 
 
 def from_hub(
     repo: str,
     files: Sequence[str],
-    is_whole: Callable[[Path], bool] | None = None,
+    is_complete: Callable[[Path], bool] | None = None,
     by_hand: str = "give its folder as --data",
 ) -> Path:
-    """Return the folder of a Hub data set's `files`. With `is_whole`, they may be patterns."""
-    is_whole = is_whole or (lambda folder: all(is_file(folder / name) for name in files))
+    """Return a folder with the `files` of a Hugging Face data set, and download them if needed.
+
+    `is_complete` says whether a folder has all that is needed. If it is given, `files` may be glob
+    patterns. `by_hand` tells the user what to do with a copy that was downloaded elsewhere.
+    """
+
+    def has_all_files(folder: Path) -> bool:
+        return all(is_file(folder / name) for name in files)
+
+    is_complete = is_complete or has_all_files
     for folder in _cached_revisions(repo):
-        if is_whole(folder):
+        if is_complete(folder):
             return folder
-    ways_out = (
+    advice = (
         f"Check the connection, or download https://huggingface.co/datasets/{repo} "
         f"elsewhere and {by_hand}."
     )
@@ -47,9 +56,9 @@ def from_hub(
         with quiet_hub():
             folder = _download_from_hub(repo, files)
     except download_errors() as error:
-        raise RunError(f"Cannot download {repo} ({cause_of(error)}). {ways_out}") from error
-    if not is_whole(folder):
-        raise RunError(f"The download of {repo} is incomplete. {ways_out}")
+        raise RunError(f"Cannot download {repo} ({cause_of(error)}). {advice}") from error
+    if not is_complete(folder):
+        raise RunError(f"The download of {repo} is incomplete. {advice}")
     return folder
 
 
@@ -62,7 +71,10 @@ def _cached_revisions(repo: str) -> list[Path]:
 
 
 def _download_from_hub(repo: str, patterns: Sequence[str]) -> Path:
-    """Do what `snapshot_download` does, which would wait for ever on a server that stalls."""
+    """Download the files that match the patterns, and return their folder in the Hub's cache.
+
+    `snapshot_download` does the same, but it would wait for ever on a server that stalls.
+    """
     from huggingface_hub import HfApi
 
     api = HfApi()
@@ -80,12 +92,15 @@ def _download_from_hub(repo: str, patterns: Sequence[str]) -> Path:
 
 
 def from_web(url: str, sha256: str | None, folder: Path, by_hand: str = _BY_HAND) -> Path:
-    if not is_file(file := folder / url.rpartition("/")[2]):
+    """Return the file of this URL in the folder, and download it if it is not there."""
+    file = folder / url.rpartition("/")[2]
+    if not is_file(file):
         download(url, sha256, file, by_hand)
     return file
 
 
 def from_archive(url: str, sha256: str | None, folder: Path) -> Path:
+    """Return the folder, and first download and unpack a .tar.gz into it if it is absent."""
     if not folder.is_dir():
         archive = from_web(url, sha256, folder.parent)
         unpacked(archive, folder)
@@ -94,7 +109,10 @@ def from_archive(url: str, sha256: str | None, folder: Path) -> Path:
 
 
 def unpacked(archive: Path, folder: Path) -> Path:
-    """`folder`, with the plain files under the archive's top folder. It appears only when whole."""
+    """Return `folder`, and first unpack the archive's top folder into it if it is absent.
+
+    Only plain files are unpacked, and none outside the folder. It appears only when it is complete.
+    """
     if folder.is_dir():
         return folder
     try:
@@ -104,7 +122,8 @@ def unpacked(archive: Path, folder: Path) -> Path:
             gzip.open(archive) as stream,
             tarfile.open(fileobj=stream, mode="r|") as members,
         ):
-            (unfinished := Path(scratch, "unpacked")).mkdir()
+            unfinished = Path(scratch, "unpacked")
+            unfinished.mkdir()
             for member in members:
                 target = unfinished.joinpath(*parts_of(member.name)[1:]).resolve()
                 is_inside = unfinished.resolve() in target.parents
@@ -114,7 +133,7 @@ def unpacked(archive: Path, folder: Path) -> Path:
                         shutil.copyfileobj(content, file)
             while stream.read(2**20):  # gzip checks its checksum only at the end.
                 pass
-            if not folder.is_dir():  # unless another run was quicker
+            if not folder.is_dir():  # Another run may have unpacked it meanwhile.
                 unfinished.rename(folder)
     except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
         raise RunError(
@@ -123,8 +142,8 @@ def unpacked(archive: Path, folder: Path) -> Path:
     return folder
 
 
-def together(*steps: Callable[[], Path]) -> list[Path]:
-    """Every step is tried, so that one message names all that cannot be had."""
+def download_all(*steps: Callable[[], Path]) -> list[Path]:
+    """Run every download and return the paths. If any fail, raise one error that names all."""
     paths, failures = [], []
     for step in steps:
         try:

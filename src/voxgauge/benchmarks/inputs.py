@@ -1,7 +1,7 @@
-"""Lists the files that a benchmark or a run was read from, for `voxgauge.files.guard`.
+"""Lists the files that a benchmark or a run was read from, so that no output replaces them.
 
-A data set's files are found from its path and are not stored in the run. A run of any format is
-therefore guarded, and a run's header stays small however many text files the data set has.
+A data set's files are found from its path, and are not stored in the run. This works for a run of
+any format, and keeps a run's header small however many text files the data set has.
 """
 
 import json
@@ -63,6 +63,7 @@ def option_files(*values: object) -> tuple[str, ...]:
 
 
 def _files_of_source(source: Path, is_published: bool, has_texts: bool) -> Iterator[Path]:
+    """Yield the files, apart from the audio, that a manifest or a data set's folder consists of."""
     if not os.path.isdir(source):  # noqa: PTH112 (Path raises on a name that is too long)
         yield source
         if source.name in KALDI_FILES or source.suffix.lower() == ".scp":
@@ -81,7 +82,7 @@ def _files_of_source(source: Path, is_published: bool, has_texts: bool) -> Itera
 
 
 def _with_texts_beside(audio_files: Iterable[str]) -> Iterator[str]:
-    """Yield each audio file, and the name that its transcript has if it has one."""
+    """Yield each audio file, and the .txt file of the same name that may hold its text."""
     for path in dict.fromkeys(audio_files):
         yield path
         text = path.rpartition(".")[0] + ".txt"
@@ -90,7 +91,7 @@ def _with_texts_beside(audio_files: Iterable[str]) -> Iterator[str]:
 
 
 def _is_ours(path: Path) -> bool:
-    """Return whether voxgauge wrote this file, which only lies in the data set's folder."""
+    """Return whether voxgauge wrote this file, so that it is no part of the data set."""
     return path.name in _OUR_FILES or marks.NAME in _first_row(path)
 
 
@@ -105,6 +106,7 @@ def _first_row(path: Path) -> dict[str, object]:
 
 
 def _has_entries_of(path: Path, entries: dict[str, list[str]]) -> bool:
+    """Return whether the file is a lexicon that has at least one of these entries."""
     try:
         own = Lexicon.load(path).entries
     except InputError:

@@ -1,17 +1,17 @@
-"""F5-TTS's 1,127 pairs of prompt and sentence from LibriSpeech-PC test-clean."""
+"""Reads F5-TTS's 1,127 pairs of voice prompt and sentence from LibriSpeech-PC test-clean."""
 
 import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from voxgauge.benchmarks.definition import Definition, Request
-from voxgauge.benchmarks.downloads import from_archive, from_web, home_of, together
-from voxgauge.benchmarks.lines import fields_of, note_on_missing
+from voxgauge.benchmarks.definition import BenchmarkRequest, Definition
+from voxgauge.benchmarks.downloads import download_all, from_archive, from_web, home_of
+from voxgauge.benchmarks.lines import note_on_missing, read_fields
 from voxgauge.errors import InputError
 from voxgauge.manifests.item import Benchmark
 from voxgauge.manifests.paths import is_file
-from voxgauge.manifests.table import Row, Table, some
+from voxgauge.manifests.table import ManifestRow, ManifestTable, some
 from voxgauge.models.weights.local import sha256
 
 NAME = "librispeech-pc"
@@ -30,47 +30,54 @@ _ID = re.compile(r"(\d+)-(\d+)-\d+")
 
 
 def _locate(data: Path | None) -> tuple[Path, Path]:
-    """The list, and the folder of speakers."""
+    """Return F5-TTS's list and the folder of speakers. What `data` lacks is downloaded."""
     home = home_of(NAME)
 
-    def published_list() -> Path:
+    def download_list() -> Path:
         by_hand = "get it elsewhere and put it in the LibriSpeech folder that --data names"
         return from_web(LIST_URL, LIST_SHA256, home, by_hand)
 
+    def download_audio() -> Path:
+        return from_archive(AUDIO_URL, AUDIO_SHA256, home / "LibriSpeech")
+
     if data is None:
-        listed, data = together(
-            published_list, lambda: from_archive(AUDIO_URL, AUDIO_SHA256, home / "LibriSpeech")
-        )
-        return listed, data / "test-clean"
-    given, data = (data, data.parent) if is_file(data) else (data / LIST, data)
-    folders = (data / "LibriSpeech" / "test-clean", data / "test-clean", data)
-    speakers = next(filter(Path.is_dir, folders))
-    places = (given, speakers / LIST, speakers.parent / LIST)
-    return next(filter(is_file, places), None) or published_list(), speakers
+        list_file, corpus = download_all(download_list, download_audio)
+        return list_file, corpus / "test-clean"
+    given_list, folder = (data, data.parent) if is_file(data) else (data / LIST, data)
+    candidates = (folder / "LibriSpeech" / "test-clean", folder / "test-clean", folder)
+    speakers = next(filter(Path.is_dir, candidates))
+    for list_file in (given_list, speakers / LIST, speakers.parent / LIST):
+        if is_file(list_file):
+            return list_file, speakers
+    return download_list(), speakers
 
 
-def _read(request: Request) -> Table:
-    listed, speakers = _locate(request.data)
+def _read(request: BenchmarkRequest) -> ManifestTable:
+    """Return a row for each pair, with its voice prompt and its human recording."""
+    list_file, speakers = _locate(request.data)
 
     def recording(name: str, origin: str) -> Path:
         if not (parts := _ID.fullmatch(name)):
-            raise InputError(f"{origin}: {name[:60]!r} is not an id such as 4992-23283-0000.")
+            raise InputError(
+                f"{origin}: {name[:60]!r} is not an id such as 4992-23283-0000. "
+                "Use the list as it was published."
+            )
         return speakers / parts[1] / parts[2] / f"{name}.flac"
 
-    rows: list[Row] = []
+    rows: list[ManifestRow] = []
     files: list[Path] = []
-    for origin, (prompt, _, prompt_text, name, _, text) in fields_of(listed, "\t", _FORM):
+    for origin, (prompt, _, prompt_text, name, _, text) in read_fields(list_file, "\t", _FORM):
         audio = {"ref_audio": recording(prompt, origin), "gt_audio": recording(name, origin)}
         cells = {"id": name, "text": text, "lang": "en", "voice_id": name.partition("-")[0]}
-        rows.append(Row(origin, {**cells, **audio, "ref_text": prompt_text}))
+        rows.append(ManifestRow(origin, {**cells, **audio, "ref_text": prompt_text}))
         files += audio.values()
     notes = note_on_missing(files)
-    if sha256(listed) != LIST_SHA256:
-        notes += (f"{listed} differs from the list that F5-TTS published.",)
-    return Table(rows, (speakers,), listed, n_total=_N_ITEMS, notes=notes)
+    if sha256(list_file) != LIST_SHA256:
+        notes += (f"{list_file} differs from the list that F5-TTS published.",)
+    return ManifestTable(rows, (speakers,), list_file, n_total=_N_ITEMS, notes=notes)
 
 
-def _with_transcripts(benchmark: Benchmark, request: Request) -> Benchmark:
+def _with_transcripts(benchmark: Benchmark, request: BenchmarkRequest) -> Benchmark:
     """Give each item LibriSpeech's own transcript as its `text_normalized`.
 
     F5-TTS's texts are those of the books, and a few differ in their words from what was read.
@@ -97,7 +104,7 @@ def _read_transcripts(chapter: Path) -> dict[str, str]:
     file = chapter / f"{chapter.parent.name}-{chapter.name}.trans.txt"
     if not is_file(file):
         return {}
-    return {name: text.lower() for _, (name, text) in fields_of(file, None, "an id, a text")}
+    return {name: text.lower() for _, (name, text) in read_fields(file, None, "an id, a text")}
 
 
 BENCHMARK = Definition(

@@ -1,16 +1,16 @@
-"""Kyutai's TTS-Longeval: news articles and dialogues of minutes, in English and French."""
+"""Reads Kyutai's TTS-Longeval: news articles and dialogues of minutes, in English and French."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from voxgauge.benchmarks.definition import Definition, Request
-from voxgauge.benchmarks.downloads import from_hub, from_web, home_of, together
+from voxgauge.benchmarks.definition import BenchmarkRequest, Definition
+from voxgauge.benchmarks.downloads import download_all, from_hub, from_web, home_of
 from voxgauge.benchmarks.lines import note_on_missing
 from voxgauge.errors import InputError, RunError
 from voxgauge.manifests.formats import read_table
 from voxgauge.manifests.paths import is_file
-from voxgauge.manifests.table import Row, Table, read_lines
+from voxgauge.manifests.table import ManifestRow, ManifestTable, read_lines
 
 NAME = "longeval"
 VOICES = "kyutai/voices_tts_longeval"
@@ -26,77 +26,104 @@ SHA256 = {
 }
 
 
-def _lists(request: Request) -> list[Path]:
-    """The four long sets, and any other list of the copy that is asked for by name."""
-    if (data := request.data) is None:
-        urls = {f"{LISTS_URL}/{name}.jsonl": digest for name, digest in SHA256.items()}
-        return together(*(partial(from_web, *pinned, home_of(NAME)) for pinned in urls.items()))
+def _lists(request: BenchmarkRequest) -> list[Path]:
+    """Return the four long lists, and any other list in the user's copy that `--subsets` names."""
+    data = request.data
+    if data is None:
+        downloads = [
+            partial(from_web, f"{LISTS_URL}/{name}.jsonl", digest, home_of(NAME))
+            for name, digest in SHA256.items()
+        ]
+        return download_all(*downloads)
     if is_file(data):
         return [data]
-    found = sorted([*data.glob("*.jsonl"), *data.glob("datasets/*.jsonl")])
-    if not (lists := [path for path in found if path.stem in (*SHA256, *request.subsets)]):
-        raise InputError(f"{data} is no copy of tts_longeval: it has none of {', '.join(SHA256)}.")
+    files = sorted([*data.glob("*.jsonl"), *data.glob("datasets/*.jsonl")])
+    lists = [path for path in files if path.stem in (*SHA256, *request.subsets)]
+    if not lists:
+        raise InputError(
+            f"{data} is not a copy of tts_longeval: it has none of the lists {', '.join(SHA256)}. "
+            "Give the repository's folder as --data."
+        )
     return lists
 
 
 def _voices(lists: Sequence[Path], names: Sequence[str], is_copy: bool) -> tuple[Path, list[str]]:
-    """Their folder, and why they are not there if a copy lacks them and they cannot be had."""
+    """Return the folder of the voice prompts with these names, and notes for the user.
+
+    The prompts are downloaded unless they are near the lists. If that fails and the lists are the
+    user's own copy, the error becomes a note, because not every metric needs the prompts.
+    """
     near = (lists[0].parent, lists[0].parent.parent, lists[0].parent.parent.parent)
     places = [folder / name for folder in near for name in ("voices_tts_longeval", "voices", "")]
-    if folder := next((p for p in places if any(is_file(p / name) for name in names)), None):
-        return folder, []
+    for place in places:
+        if any(is_file(place / name) for name in names):
+            return place, []
+
+    def has_all_prompts(folder: Path) -> bool:
+        return all(is_file(folder / name) for name in names)
+
     files = [*names, *(Path(name).with_suffix(".txt").as_posix() for name in names)]
-    by_hand = f"put it in {places[0]}"
     try:
-        return from_hub(VOICES, files, lambda f: all(is_file(f / n) for n in names), by_hand), []
+        return from_hub(VOICES, files, has_all_prompts, f"put it in {places[0]}"), []
     except RunError as error:
         if not is_copy:
             raise
         return places[0], [str(error)]
 
 
-def _strings(cells: Mapping[str, object], key: str, origin: str) -> list[str]:
-    found = cells.get(key)
-    if not (found and isinstance(found, list) and all(isinstance(one, str) for one in found)):
-        raise InputError(f"{origin}: `{key}` must be a list of texts.")
-    return found
+def _strings(script: ManifestRow, key: str) -> list[str]:
+    """Return a cell of the row, or raise an InputError unless it is a list of texts."""
+    value = script.cells.get(key)
+    if not (value and isinstance(value, list) and all(isinstance(one, str) for one in value)):
+        raise InputError(
+            f"{script.origin}: `{key}` must be a list of texts. Use the list as it was published."
+        )
+    return value
 
 
-def _read(request: Request) -> Table:
+def _read(request: BenchmarkRequest) -> ManifestTable:
+    """Return a row for each article or dialogue. Each list is a subset."""
     lists = _lists(request)
     scripts = [
-        (path.stem, row, _strings(row.cells, "speaker_audios", row.origin))
+        (path.stem, script, _strings(script, "speaker_audios"))
         for path in lists
-        for row in read_table(path).rows
+        for script in read_table(path).rows
     ]
-    names = sorted({name for *_, speakers in scripts for name in speakers})
+    names = sorted({name for _, _, prompt_names in scripts for name in prompt_names})
     if not names:
-        raise InputError(f"{lists[0]} has no rows to score.")
+        raise InputError(f"{lists[0]} has no rows to score. Use the list as it was published.")
     folder, notes = _voices(lists, names, is_copy=request.data is not None)
-    rows = [_row(subset, row, [folder / n for n in speakers]) for subset, row, speakers in scripts]
+    rows = [
+        _row(subset, script, [folder / name for name in prompt_names])
+        for subset, script, prompt_names in scripts
+    ]
     notes += note_on_missing(folder / name for name in names)
-    return Table(rows, (folder,), request.data or lists[0].parent, notes=tuple(notes))
+    return ManifestTable(rows, (folder,), request.data or lists[0].parent, notes=tuple(notes))
 
 
-def _row(subset: str, script: Row, prompts: Sequence[Path]) -> Row:
-    turns, given = _strings(script.cells, "turns", script.origin), script.cells
-    if not given.get("id"):
-        raise InputError(f"{script.origin}: `id` is missing.")
-    speakers = [f"_S{n}" for n in range(1, len(prompts) + 1)] if len(prompts) > 1 else [""]
+def _row(subset: str, script: ManifestRow, prompts: Sequence[Path]) -> ManifestRow:
+    """Return one of Kyutai's rows with a manifest's columns. Its speakers speak in turn."""
+    turns = _strings(script, "turns")
+    if not script.cells.get("id"):
+        raise InputError(f"{script.origin}: `id` is missing. Give every row an id.")
+    column_suffixes = [""]
     if len(prompts) > 1:
+        column_suffixes = [f"_S{n}" for n in range(1, len(prompts) + 1)]
         turns = [f"[S{n % len(prompts) + 1}] {turn}" for n, turn in enumerate(turns)]
+    tags = script.cells.get("tags")
     cells = {
-        "id": f"{subset}/{given['id']}",
+        "id": f"{subset}/{script.cells['id']}",
         "subset": subset,
-        "lang": given.get("language", "en"),
+        "lang": script.cells.get("language", "en"),
         "text": " ".join(turns),
-        "topic": tags[0] if (tags := given.get("tags")) and isinstance(tags, list) else "",
+        "topic": tags[0] if tags and isinstance(tags, list) else "",
     }
-    for speaker, prompt in zip(speakers, prompts, strict=True):
-        cells[f"ref_audio{speaker}"] = prompt
-        if is_file(words := prompt.with_suffix(".txt")):
-            cells[f"ref_text{speaker}"] = " ".join(read_lines(words))
-    return Row(script.origin, cells)
+    for suffix, prompt in zip(column_suffixes, prompts, strict=True):
+        cells[f"ref_audio{suffix}"] = prompt
+        text_file = prompt.with_suffix(".txt")
+        if is_file(text_file):
+            cells[f"ref_text{suffix}"] = " ".join(read_lines(text_file))
+    return ManifestRow(script.origin, cells)
 
 
 BENCHMARK = Definition(read=_read, protocol=NAME, title="TTS-Longeval", lone_layouts=("{name}",))

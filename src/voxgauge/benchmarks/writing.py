@@ -1,4 +1,4 @@
-"""The `manifest` command: any benchmark as JSON Lines to synthesise from."""
+"""Writes any benchmark or manifest as a list of clips to synthesise, for `voxgauge manifest`."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from voxgauge.errors import InputError
 from voxgauge.files import write_atomically
 from voxgauge.files.guard import check_targets
 from voxgauge.manifests import marks
-from voxgauge.manifests.columns import fields_named
+from voxgauge.manifests.columns import fields_in_header
 from voxgauge.manifests.item import Benchmark, Item
 from voxgauge.manifests.paths import absolute, is_file, parts_of, stem_of
 from voxgauge.records.scores import REGION
@@ -45,7 +45,9 @@ def write_manifest(
     """
     out = absolute(out)
     if out.suffix.lower() not in (".jsonl", ".ndjson", ".json") or out.is_dir():
-        raise InputError(f"A manifest is written as JSON Lines: end its name, {out}, in .jsonl.")
+        raise InputError(
+            f"Cannot write the list to {out}. It is JSON Lines, so give a file that ends in .jsonl."
+        )
     benchmark = load_benchmark(
         source,
         data=data,
@@ -58,7 +60,10 @@ def write_manifest(
     )
     _check_replaceable(out, benchmark)
     if normalized and not any(item.text_normalized for item in benchmark.items):
-        raise InputError(f"{benchmark.name} has no `text_normalized` to synthesise from.")
+        raise InputError(
+            f"{benchmark.name} has no `text_normalized` to synthesise from. "
+            "Add that column, or leave --normalized out."
+        )
     items = tuple(_with_output_names(benchmark))
     benchmark = replace(benchmark, items=items, normalised_input=normalized, path=out)
     lines = (json.dumps(row, ensure_ascii=False) for row in _rows(benchmark))
@@ -70,6 +75,7 @@ def write_manifest(
 
 
 def _check_replaceable(out: Path, benchmark: Benchmark) -> None:
+    """Raise an InputError if `out` is an input, or a file that is not an earlier list of ours."""
     check_targets([out], files_of_benchmark(benchmark), called="the benchmark")
     if not is_file(out):
         return
@@ -88,7 +94,7 @@ def safe_name(wanted: str) -> str:
 
 
 def _with_output_names(benchmark: Benchmark) -> Iterator[Item]:
-    """Give each clip a name of its own that a script can join to a folder."""
+    """Yield the items, each with a unique `output_wav` that is safe to join to a folder."""
     layout = next(iter(benchmark.layouts), "{id}")
     taken: set[str] = set()
     for position, item in enumerate(benchmark.items, 1):
@@ -103,26 +109,31 @@ def _with_output_names(benchmark: Benchmark) -> Iterator[Item]:
 
 
 def _rows(benchmark: Benchmark) -> Iterator[dict[str, object]]:
+    """Yield the row to write for each item, with the marks that name its benchmark."""
     items, definition = benchmark.items, find_named(benchmark.known_as)
     listed = definition.listed if definition else ()
-    columns = listed or [c for c in _COLUMNS if any(getattr(item, c) for item in items)]
-    origin: dict[str, object] = {marks.NAME: definition.name} if definition else {}
+    columns = listed or [name for name in _COLUMNS if any(getattr(item, name) for item in items)]
+    mark_cells: dict[str, object] = {marks.NAME: definition.name} if definition else {}
     if listed and benchmark.data:
-        origin[marks.DATA] = str(benchmark.data)
+        mark_cells[marks.DATA] = str(benchmark.data)
     if definition or len(items) < benchmark.n_total:
-        origin[marks.TOTAL] = benchmark.n_total
+        mark_cells[marks.TOTAL] = benchmark.n_total
     for item in items:
         row = {column: str(getattr(item, column) or "") for column in columns}
         row |= {column: str(audio) for column, audio in item.prompts.items()}
-        row |= {REGION: item.extra[REGION]} if item.extra.get(REGION) else {}
+        if item.extra.get(REGION):
+            row[REGION] = item.extra[REGION]
         if not listed:
-            row |= {_carried(name, columns): value for name, value in item.extra.items()}
+            row |= {_extra_column_name(name, columns): value for name, value in item.extra.items()}
             row |= {f"transcript_{label}": text for label, text in item.transcripts.items()}
         if benchmark.normalised_input:
             row |= {"text": item.text_normalized or item.text, marks.WRITTEN_TEXT: item.text}
-        yield row | origin
+        yield row | mark_cells
 
 
-def _carried(name: str, columns: Sequence[str]) -> str:
-    """A column that `--column` set aside must not become a field again."""
-    return f"unused_{name}" if name in columns or fields_named([name]) - set(columns) else name
+def _extra_column_name(name: str, columns: Sequence[str]) -> str:
+    """Return the name to write an extra column under, such that it is not read back as a field.
+
+    This matters for a column with a field's name that `--column` chose not to use.
+    """
+    return f"unused_{name}" if name in columns or fields_in_header([name]) - set(columns) else name

@@ -1,11 +1,11 @@
-"""ZeroBench-TTS: where it comes from, which files are its own, and where its clips may be."""
+"""Reads ZeroBench-TTS, recognises its copies and lists, and says where its clips may be."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from voxgauge.benchmarks.definition import Definition, Request
+from voxgauge.benchmarks.definition import BenchmarkRequest, Definition
 from voxgauge.benchmarks.downloads import from_hub
 from voxgauge.errors import InputError
 from voxgauge.manifests.formats import find_manifest, read_table
@@ -13,7 +13,7 @@ from voxgauge.manifests.item import Benchmark, Item
 from voxgauge.manifests.paths import is_file
 from voxgauge.manifests.rows import read_items
 from voxgauge.manifests.structured import open_parquet, read_parquet, shards_in
-from voxgauge.manifests.table import Row, Table
+from voxgauge.manifests.table import ManifestRow, ManifestTable
 from voxgauge.tables import stream_lines
 
 NAME = "zerobench"
@@ -25,11 +25,14 @@ _SCHEMA = frozenset({"voice_id", "text_normalized", "voice_source", "length_buck
 _LAYOUTS = ("{subset}/{voice_id}", "wav/{subset}/{voice_id}", "{flat_id}", "{subset}_{voice_id}")
 
 
-def _is_copy(path: Path, request: Request) -> bool:
-    if is_file(metadata := path if path.name == _METADATA else path / _METADATA):
-        first = next(stream_lines(metadata), "")
-        has_voices = is_file(metadata.with_name(_VOICES)) and '"voice_id"' in first
-        return (has_voices and '"subset"' in first) or all(f'"{c}"' in first for c in _SCHEMA)
+def _is_copy(path: Path, request: BenchmarkRequest) -> bool:
+    """Return whether the path is a copy of ZeroBench-TTS, as JSON Lines or as parquet files."""
+    metadata = path if path.name == _METADATA else path / _METADATA
+    if is_file(metadata):
+        first_line = next(stream_lines(metadata), "")
+        has_voices = is_file(metadata.with_name(_VOICES)) and '"voice_id"' in first_line
+        has_schema = all(f'"{column}"' in first_line for column in _SCHEMA)
+        return (has_voices and '"subset"' in first_line) or has_schema
     shards = shards_in(path)
     if not shards or not all(shard.stem in SUBSETS for shard in shards):
         return False
@@ -37,18 +40,22 @@ def _is_copy(path: Path, request: Request) -> bool:
         return _SCHEMA.issubset(file.schema_arrow.names)
 
 
-def _read(request: Request) -> Table:
+def _read(request: BenchmarkRequest) -> ManifestTable:
+    """Return the benchmark's rows, from the user's copy or else from a download."""
     path = find_manifest(request.data or _download())
-    if not (shards := shards_in(path)):
+    shards = shards_in(path)
+    if not shards:
         return read_table(path, request.columns)
-    rows = (  # the subset may be given by the file's name alone
-        Row(origin, {"subset": shard.stem, "id": f"{shard.stem}/{cells.get('voice_id')}", **cells})
+    rows = (  # A row may lack its subset, which the file's name gives.
+        ManifestRow(
+            origin, {"subset": shard.stem, "id": f"{shard.stem}/{cells.get('voice_id')}", **cells}
+        )
         for shard in shards
         for origin, cells in read_parquet(shard)
     )
-    siblings = [file for name in SUBSETS if is_file(file := shards[0].with_stem(name))]
+    siblings = list(filter(is_file, (shards[0].with_stem(name) for name in SUBSETS)))
     n_total = sum(map(_count_rows, siblings)) if len(siblings) > 1 else N_ITEMS
-    return Table(rows, (shards[0].parent, shards[0].parent.parent), path, n_total=n_total)
+    return ManifestTable(rows, (shards[0].parent, shards[0].parent.parent), path, n_total=n_total)
 
 
 def _count_rows(path: Path) -> int:
@@ -57,28 +64,32 @@ def _count_rows(path: Path) -> int:
 
 
 def _download() -> Path:
-    return from_hub(REPOSITORY, [_METADATA, _VOICES, "audio/*"], _is_whole) / _METADATA
+    return from_hub(REPOSITORY, [_METADATA, _VOICES, "audio/*"], _is_complete) / _METADATA
 
 
-def _is_whole(folder: Path) -> bool:
-    return is_file(metadata := folder / _METADATA) and all(
-        is_file(folder / str(cells.get("ref_audio"))) for _, cells in read_table(metadata).rows
-    )
+def _is_complete(folder: Path) -> bool:
+    """Return whether a download has the metadata and every voice prompt that it names."""
+    metadata = folder / _METADATA
+    if not is_file(metadata):
+        return False
+    prompts = (cells.get("ref_audio") for _, cells in read_table(metadata).rows)
+    return all(is_file(folder / str(prompt)) for prompt in prompts)
 
 
-def _whole(request: Request) -> Benchmark:
+def _whole_benchmark(request: BenchmarkRequest) -> Benchmark:
+    """Return all the benchmark's items, with the columns that a list leaves out."""
     try:
         return read_items(_read(replace(request, columns=())), request.lang, request.store)
     except (InputError, OSError) as error:
         raise InputError(
-            f"This manifest leaves out the normalised texts, and its benchmark is needed: {error} "
-            "If that has moved, pass --data."
+            "A ZeroBench-TTS list leaves out the normalised texts, so its benchmark is needed, "
+            f"but that cannot be read: {error} If your copy has moved, give it as --data."
         ) from error
 
 
-def _finish(benchmark: Benchmark, request: Request) -> Benchmark:
-    """Takes what `manifest` left out from the benchmark again."""
-    whole, items = _whole(request), []
+def _finish(benchmark: Benchmark, request: BenchmarkRequest) -> Benchmark:
+    """Give each item the columns that `voxgauge manifest` left out, from the benchmark's data."""
+    whole, items = _whole_benchmark(request), []
     originals = {_key(item): item for item in whole.items}
     for item in sorted(benchmark.items, key=lambda item: (item.subset, item.voice_id)):
         if (original := originals.get(_key(item))) is None:
@@ -88,19 +99,24 @@ def _finish(benchmark: Benchmark, request: Request) -> Benchmark:
             )
         item = replace(item, text_normalized=original.text_normalized, ref_audio=original.ref_audio)
         items.append(replace(item, extra={**original.extra, **item.extra}))
-    n_total = whole.n_total * _takes(items) // _takes(whole.items)
+    n_total = whole.n_total * _n_takes(items) // _n_takes(whole.items)
     layouts = _layouts(items) or benchmark.layouts
     return replace(benchmark, items=tuple(items), n_total=n_total, layouts=layouts)
 
 
-def _review(benchmark: Benchmark, request: Request) -> Benchmark:
-    """The official scorer's list has no mark, but its prompts lead to a copy that has its rows."""
+def _review(benchmark: Benchmark, request: BenchmarkRequest) -> Benchmark:
+    """Claim a list that the official scorer wrote, and add a note to one that only looks like it.
+
+    Such a list does not name the benchmark. It is recognised because its voice prompts are in a
+    copy of the benchmark that has all of its rows.
+    """
     items = benchmark.items
     if not all(item.subset and item.voice_id for item in items):
         return benchmark
     prompt = items[0].ref_audio
-    if isinstance(prompt, Path) and _is_copy(copy := prompt.parent.parent / _METADATA, request):
-        whole = _whole(replace(request, data=copy))
+    copy = prompt.parent.parent / _METADATA if isinstance(prompt, Path) else None
+    if copy and _is_copy(copy, request):
+        whole = _whole_benchmark(replace(request, data=copy))
         if set(map(_key, items)) <= set(map(_key, whole.items)):
             return replace(benchmark, known_as=NAME, data=copy)
     if request.protocol == NAME:
@@ -108,8 +124,9 @@ def _review(benchmark: Benchmark, request: Request) -> Benchmark:
     if request.protocol or not all(item.subset in SUBSETS for item in items):
         return benchmark
     note = (
-        f"These rows are scored as your own. For ZeroBench-TTS, score `{NAME}` or a list that "
-        f"`manifest` wrote; for its recipe alone, pass --protocol {NAME}."
+        "These rows look like ZeroBench-TTS's, but are scored as your own manifest. To score the "
+        f"benchmark, give `{NAME}` or a list that `voxgauge manifest` wrote. To score these rows "
+        f"by its rules, pass --protocol {NAME}."
     )
     return replace(benchmark, notes=(*benchmark.notes, note))
 
@@ -118,12 +135,14 @@ def _key(item: Item) -> tuple[str, str, str]:
     return item.subset, item.voice_id, item.text
 
 
-def _takes(items: Sequence[Item]) -> int:
+def _n_takes(items: Sequence[Item]) -> int:
+    """Return the largest number of items that one voice has in one subset."""
     return max(Counter((item.subset, item.voice_id) for item in items).values())
 
 
 def _layouts(items: Sequence[Item]) -> tuple[str, ...]:
-    if _takes(items) > 1:  # a voice's name cannot tell them apart
+    """Return the places where the official scorer looks for clips, or none if there are takes."""
+    if _n_takes(items) > 1:  # These places name a clip after its voice, which all takes share.
         return ()
     return (*_LAYOUTS, "{voice_id}") if len({item.subset for item in items}) == 1 else _LAYOUTS
 

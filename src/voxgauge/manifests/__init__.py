@@ -1,1 +1,1 @@
-"""From any table, list or folder to items, and from items to their clips."""
+"""Reads manifests in any format as items, finds each item's clip, and writes rows back."""

@@ -1,4 +1,4 @@
-"""Clips with no manifest: one with its text, or a folder of them with none."""
+"""Makes items of clips that have no manifest: one clip with its text, or a folder of clips."""
 
 import os
 import re
@@ -13,10 +13,10 @@ from voxgauge.manifests.item import Benchmark, Item
 from voxgauge.manifests.paths import absolute, is_file, stem_of
 from voxgauge.manifests.rows import read_items
 from voxgauge.manifests.synth_log import as_failed
-from voxgauge.manifests.table import Row, Table, read_lines, some
+from voxgauge.manifests.table import ManifestRow, ManifestTable, read_lines, some
 
 _TEXT_FILE_NAME = re.compile(r"[\w~./\\:-]+\.(txt|lab|md|ssml)", re.IGNORECASE | re.ASCII)
-_ENGLISH = "The text was read as English. For another language, pass --lang."
+_NOTE_ON_ENGLISH = "The text was read as English. For another language, pass --lang."
 
 
 def given_text(text: str | None, text_file: str | Path | None) -> str | None:
@@ -29,10 +29,10 @@ def given_text(text: str | None, text_file: str | Path | None) -> str | None:
             )
         return text
     if text is not None:
-        raise InputError("Give --text or --text-file, not both.")
+        raise InputError("Both --text and --text-file were given. Give only one of them.")
     path = absolute(text_file)
     if not is_file(path):
-        raise InputError(f"--text-file {text_file} is not a file that exists.")
+        raise InputError(f"--text-file {text_file} is not a file that exists. Check the path.")
     try:
         content = "\n".join(read_lines(path))
     except OSError as error:
@@ -43,15 +43,16 @@ def given_text(text: str | None, text_file: str | Path | None) -> str | None:
 
 
 def _names_a_file(text: str | Path) -> bool:
-    """A name such as chapter.txt counts even if it is mistyped, and so no such file exists."""
+    """Return whether the text is the name of a file, or looks like one (chapter.txt)."""
     if isinstance(text, Path) or _TEXT_FILE_NAME.fullmatch(text):
         return True
     return "\0" not in text and is_file(os.path.expanduser(text))  # noqa: PTH111 (Path may raise)
 
 
 def read_clip(clip: Path, text: str | None, prompt: Path | None, lang: str) -> Benchmark:
+    """Return a benchmark of one item. `text` and the voice prompt are both optional."""
     if not is_file(clip):
-        raise InputError(f"{clip} does not exist.")
+        raise InputError(f"{clip} does not exist. Check the path of the clip.")
     name = _printable(clip.stem)
     if text is None:
         item = Item(name, "", lang, clip, prompt, origin=_printable(clip.name))
@@ -59,33 +60,50 @@ def read_clip(clip: Path, text: str | None, prompt: Path | None, lang: str) -> B
     if not text.strip():
         raise InputError("--text is empty. Give the words that the clip should say.")
     if not (lang or all(letter.isascii() for letter in text if letter.isalpha())):
-        raise InputError("Say which language the text is in, for example --lang de.")
-    table = Table([Row(_printable(clip.name), {"id": name, "text": text})], (), clip)
+        raise InputError(
+            "The text has letters that English does not use. "
+            "Say which language it is in, for example --lang de."
+        )
+    table = ManifestTable(
+        [ManifestRow(_printable(clip.name), {"id": name, "text": text})], (), clip
+    )
     benchmark = read_items(table, lang or "en", None)
     item = replace(benchmark.items[0], audio=clip, ref_audio=prompt)
-    return replace(benchmark, items=(item,), notes=() if lang else (_ENGLISH,))
+    return replace(benchmark, items=(item,), notes=() if lang else (_NOTE_ON_ENGLISH,))
 
 
 def read_clips(folder: Path, prompt: Path | None, lang: str, subsets: Sequence[str]) -> Benchmark:
-    """Every clip under the folder, but the prompt. Subfolders are subsets."""
-    clips = [c for c in clips_under(folder) if not (prompt and is_file(c) and c.samefile(prompt))]
+    """Return an item without a text for every clip under the folder, except the voice prompt.
+
+    Subfolders become subsets. A clip that `synth` failed to make becomes an item with empty audio.
+    """
+    clips = clips_under(folder)
+    if prompt:
+        clips = [clip for clip in clips if not (is_file(clip) and clip.samefile(prompt))]
     if not clips:
-        raise InputError(f"{folder} holds no clip but the prompt.")
+        raise InputError(
+            f"{folder} holds no clip but the voice prompt. Give the folder of the clips to score."
+        )
     failures = failures_under(folder)
     clips += failures
     paths = [_printable(clip.relative_to(folder).as_posix()) for clip in clips]
-    uses, items = Counter(map(stem_of, paths)), []
+    stem_counts = Counter(map(stem_of, paths))
+    items = []
     for clip, path in zip(clips, paths, strict=True):
-        id, subset = stem_of(path) if uses[stem_of(path)] == 1 else path, path.rpartition("/")[0]
-        item = Item(id, "", lang, clip, prompt, subset=subset, origin=path)
+        # The id keeps the extension only if it is needed, as with a.wav beside a.mp3.
+        item_id = stem_of(path) if stem_counts[stem_of(path)] == 1 else path
+        item = Item(item_id, "", lang, clip, prompt, subset=path.rpartition("/")[0], origin=path)
         items.append(as_failed(item, failures[clip]) if clip in failures else item)
     known = sorted({item.subset for item in items} - {""})
     if unknown := sorted(set(subsets) - set(known)):
-        raise InputError(f"Unknown subset {some(unknown)}. Subfolders: {some(known) or 'none'}.")
+        raise InputError(
+            f"Unknown subset {some(unknown)}. The subsets are the subfolders of {folder} that "
+            f"hold clips: {some(known) or 'there are none'}."
+        )
     chosen = tuple(item for item in items if not subsets or item.subset in subsets)
     return Benchmark(folder.name, chosen, len(items), path=folder)
 
 
 def _printable(name: str) -> str:
-    """A file's name need not be UTF-8."""
+    """Return a file's name with any bytes that are not UTF-8 written as escapes."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -9,12 +9,12 @@ import regex
 from rapidfuzz import fuzz
 
 from voxgauge.errors import InputError
-from voxgauge.manifests.columns import Named, plain
+from voxgauge.manifests.columns import ColumnChoices, plain
 from voxgauge.manifests.paths import names_audio
-from voxgauge.manifests.table import Table
+from voxgauge.manifests.table import ManifestTable
 from voxgauge.text import language_code
 
-Lines = dict[str, list[str]]  # the cells of each line, by its origin
+ListLines = dict[str, list[str]]  # the cells of each line, by its origin
 _LANGUAGE_ALIASES = {"jp": "ja", "kr": "ko", "sp": "es"}  # in GPT-SoVITS and its relatives
 
 _Value = TypeVar("_Value")
@@ -32,16 +32,21 @@ _MOST_CAPITALISED_NAME_WORDS = 5
 _SAME_TEXT_RATIO = 70  # on RapidFuzz's scale of 0 to 100
 
 
-def for_table(named: Named, table: Table) -> Named:
-    """Return the user's choices for a table. A list's columns are already named after them."""
-    if not table.listed:
-        return named
-    return tuple((field, column if _position(column) is None else field) for field, column in named)
+def choices_for_table(choices: ColumnChoices, table: ManifestTable) -> ColumnChoices:
+    """Return the user's choices, in terms of the column names that the table's rows have.
+
+    The reader of a list has already renamed `column3` to the field that the user chose for it.
+    """
+    if not table.list_columns:
+        return choices
+    return tuple(
+        (field, column if _position(column) is None else field) for field, column in choices
+    )
 
 
-def names_by_position(named: Named) -> bool:
+def names_by_position(choices: ColumnChoices) -> bool:
     """Return whether the user named any column by its position."""
-    return any(_position(column) is not None for _, column in named)
+    return any(_position(column) is not None for _, column in choices)
 
 
 def standard_language(spelling: str) -> str:
@@ -55,14 +60,17 @@ def _position(column: str) -> int | None:
     return int(match[1]) - 1 if match else None
 
 
-def name_columns(path: Path, lines: Lines, named: Named) -> tuple[str, ...]:
+def name_columns(path: Path, lines: ListLines, choices: ColumnChoices) -> tuple[str, ...]:
     """Return the name of each column, or raise an InputError if the lines leave that in doubt."""
     rows = list(lines.values())
     width = max(map(len, rows))
     first = "audio" if any(names_audio(cells[0]) for cells in rows) else "id"
-    chosen = {at: field for field, column in named if (at := _position(column)) is not None}
+    chosen = {}
+    for field, column in choices:
+        if (position := _position(column)) is not None:
+            chosen[position] = field
     if chosen:
-        return _as_chosen(path, chosen, first, width)
+        return _names_as_chosen(path, chosen, first, width)
 
     names: tuple[str, ...] | None = None
     if min(map(len, rows)) >= 2 and width == 3 and _has_text_and_its_reading(rows):
@@ -72,27 +80,31 @@ def name_columns(path: Path, lines: Lines, named: Named) -> tuple[str, ...]:
         if width == 2:
             names = ("text",)
         elif width == 3:
-            names = _second_and_third(rows, has_paths=first == "audio")
+            names = _name_second_and_third(rows, has_paths=first == "audio")
         elif width == 4 and _has_speaker_and_language(rows):
             names = ("voice_id", "lang", "text")
     if names is None or _text_comes_first(rows):
         origin, cells = next(iter(lines.items()))
-        raise _unclear(path, origin, cells, clip_is_first=not _text_comes_first(rows))
+        raise _unclear_columns_error(path, origin, cells, clip_is_first=not _text_comes_first(rows))
     return (first, *names)
 
 
-def _as_chosen(path: Path, chosen: dict[int, str], first: str, width: int) -> tuple[str, ...]:
+def _names_as_chosen(path: Path, chosen: dict[int, str], first: str, width: int) -> tuple[str, ...]:
+    """Return the names of all `width` columns, given the fields that the user chose by position.
+
+    The first column gets the name `first`, unless the user chose that field or that column.
+    """
     if max(chosen) >= width:
         raise InputError(
             f"--column {chosen[max(chosen)]}=column{max(chosen) + 1}: "
-            f"the lines of {path} have only {width} columns."
+            f"the lines of {path} have only {width} columns. Choose one of those."
         )
     if first not in chosen.values():
         chosen = {0: first} | chosen
-    return tuple(chosen.get(at, f"column{at + 1}") for at in range(width))
+    return tuple(chosen.get(index, f"column{index + 1}") for index in range(width))
 
 
-def _check_same_width(lines: Lines) -> None:
+def _check_same_width(lines: ListLines) -> None:
     widths = [len(cells) for cells in lines.values()]
     usual = max(sorted(set(widths)), key=widths.count)
     for origin, cells in lines.items():
@@ -103,23 +115,26 @@ def _check_same_width(lines: Lines) -> None:
             )
 
 
-def _unclear(path: Path, origin: str, cells: Sequence[str], *, clip_is_first: bool) -> InputError:
+def _unclear_columns_error(
+    path: Path, origin: str, cells: Sequence[str], *, clip_is_first: bool
+) -> InputError:
     if clip_is_first:
         cause = "it is not clear which column holds the text"
     else:
-        cause = "the clip's name must come first"
+        cause = "its first column is not the clip's name"
     shown = ", ".join(f"column{n} is {cell[:40]!r}" for n, cell in enumerate(cells[:8], 1))
     return InputError(
-        f"{path} has no header, so {cause}. In {origin}, {shown}. Name the columns, as in "
+        f"{path} has no header, and {cause}. In {origin}, {shown}. Name the columns, as in "
         "--column text=column3 --column voice_id=column2, or add a header such as "
         "audio|speaker|text."
     )
 
 
 def _text_comes_first(rows: Sequence[Sequence[str]]) -> bool:
+    """Return whether the first column seems to be the text, and the clip's name comes later."""
     if any(names_audio(cell) for cells in rows for cell in cells[1:2]):
         return True
-    has_words_first = _most(rows, lambda cells: " " in cells[0] and not names_audio(cells[0]))
+    has_words_first = _mostly(rows, lambda cells: " " in cells[0] and not names_audio(cells[0]))
     return has_words_first and all(" " not in cells[-1] for cells in rows)
 
 
@@ -136,6 +151,7 @@ def _has_text_and_its_reading(rows: Sequence[Sequence[str]]) -> bool:
 
 
 def _is_reading_of(text: str, reading: str) -> bool:
+    """Return whether `reading` could be `text` with its numbers and abbreviations spelled out."""
     if text == reading:
         return True
     words, read = _WORD.findall(text.casefold()), _WORD.findall(reading.casefold())
@@ -146,9 +162,15 @@ def _is_reading_of(text: str, reading: str) -> bool:
     return has_number and 2 * len(set(words) & set(read)) >= len(set(words))
 
 
-def _second_and_third(rows: Sequence[Sequence[str]], *, has_paths: bool) -> tuple[str, str] | None:
+def _name_second_and_third(
+    rows: Sequence[Sequence[str]], *, has_paths: bool
+) -> tuple[str, str] | None:
+    """Return the names of the last two of three columns, or None if they are in doubt.
+
+    `has_paths` says whether the first column holds paths of clips, and not ids.
+    """
     second, third = [cells[1] for cells in rows], [cells[2] for cells in rows]
-    if all(map(_DECIMAL.fullmatch, third)) and _most(second, _WORD.search):
+    if all(map(_DECIMAL.fullmatch, third)) and _mostly(second, _WORD.search):
         return ("text", "column3")  # It is a duration or a score.
     if not has_paths and _may_be_numbers_and_readings(second, third):
         # In `u1|1999|nineteen ninety-nine`, 1999 could be a speaker. $5 and 3:30 could not.
@@ -162,41 +184,46 @@ def _second_and_third(rows: Sequence[Sequence[str]], *, has_paths: bool) -> tupl
 
 
 def _may_be_numbers_and_readings(second: Sequence[str], third: Sequence[str]) -> bool:
+    """Return whether the second column may hold numbers that the third spells out."""
     varies = 2 * len(set(second)) > len(second) and 2 * len(set(third)) > len(third)
-    has_numbers = _most(second, _has_digit) and not _most(third, _has_digit)
-    return varies and has_numbers and not _most(third, _ends_as_sentence)
+    has_numbers = _mostly(second, _has_digit) and not _mostly(third, _has_digit)
+    return varies and has_numbers and not _mostly(third, _ends_as_sentence)
 
 
 def _are_speakers(names: Sequence[str], beside: Sequence[str]) -> bool:
-    """Return whether every value could be a name, and the other column plainly holds texts."""
+    """Return whether every one of `names` could be a name, and `beside` plainly holds texts."""
     distinct = set(names) - {""}
     if not all(map(_could_be_name, distinct)):
         return False
-    if _most(beside, _ends_as_sentence):
+    if _mostly(beside, _ends_as_sentence):
         return True
     # Without punctuation, the texts must at least vary as much as the names do.
     n_texts = len(set(beside))
     if n_texts < len(distinct):
         return False
-    if _most(beside, lambda text: _WORD.search(text) and not _could_be_name(text)):
+    if _mostly(beside, lambda text: _WORD.search(text) and not _could_be_name(text)):
         return True
     # Short phrases could be names too, but not beside ids or beside single words that recur.
     are_ids = all(map(_is_identifier, distinct))
     are_recurring_words = len(distinct) < n_texts and not any(" " in name for name in distinct)
-    are_phrases = _most(beside, lambda text: " " in text and not text.istitle())
+    are_phrases = _mostly(beside, lambda text: " " in text and not text.istitle())
     return are_phrases and (are_ids or are_recurring_words)
 
 
 def _has_speaker_and_language(rows: Sequence[Sequence[str]]) -> bool:
+    """Return whether four columns are GPT-SoVITS's: clip, speaker, language and text."""
     speakers, languages = {cells[1] for cells in rows} - {""}, {cells[2] for cells in rows}
-    has_texts_second = _most([cells[1] for cells in rows], _ends_as_sentence)
+    has_texts_second = _mostly([cells[1] for cells in rows], _ends_as_sentence)
     if has_texts_second or not all(map(_is_language, languages)):
         return False
     return all(map(_could_be_name, speakers)) or _are_speakers_by_count(rows)
 
 
 def _are_speakers_by_count(rows: Sequence[Sequence[str]]) -> bool:
-    """GPT-SoVITS names the speaker after a folder, which may have any name."""
+    """Return whether the second column has fewer distinct values than the texts have.
+
+    GPT-SoVITS names the speaker after a folder, so the value need not look like a name.
+    """
     return len({cells[1] for cells in rows}) < len({cells[3] for cells in rows})
 
 
@@ -211,6 +238,7 @@ def _is_language(cell: str) -> bool:
 
 
 def _could_be_name(cell: str) -> bool:
+    """Return whether the cell is short and plain enough to be a speaker's name."""
     if len(cell) > _LONGEST_NAME or len(_EAST_ASIAN.findall(cell)) > _LONGEST_EAST_ASIAN_NAME:
         return False
     if _ends_as_sentence(cell) or _DECIMAL.fullmatch(cell) or names_audio(cell):
@@ -222,7 +250,7 @@ def _could_be_name(cell: str) -> bool:
 
 
 def _ends_as_sentence(cell: str) -> bool:
-    """The full stop of "Mary A." or "John Smith Jr." does not end a sentence."""
+    """Return whether the cell ends as a sentence does. "Mary A." and "John Smith Jr." do not."""
     words = cell.split()
     if len(words) > 1 and cell.istitle() and words[-1].endswith(".") and len(words[-1]) <= 3:
         return False
@@ -238,5 +266,6 @@ def _has_digit(cell: str) -> bool:
     return any(map(str.isdigit, cell))
 
 
-def _most(values: Sequence[_Value], test: Callable[[_Value], object]) -> bool:
+def _mostly(values: Sequence[_Value], test: Callable[[_Value], object]) -> bool:
+    """Return whether more than half of the values pass the test."""
     return 2 * sum(1 for value in values if test(value)) > len(values)

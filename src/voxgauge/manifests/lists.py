@@ -1,26 +1,25 @@
-"""Lists without a header: splitting any, and reading LJSpeech's and its descendants'."""
+"""Reads lists without a header, such as those of LJSpeech, VITS and GPT-SoVITS."""
 
 import re
-from functools import partial
 from pathlib import Path
 
 from voxgauge.errors import InputError
-from voxgauge.manifests.columns import Named, fields_named
-from voxgauge.manifests.list_columns import Lines, name_columns
-from voxgauge.manifests.paths import Finder, names_audio, parts_of
-from voxgauge.manifests.table import Row, Table
+from voxgauge.manifests.columns import ColumnChoices, fields_in_header
+from voxgauge.manifests.list_columns import ListLines, name_columns
+from voxgauge.manifests.paths import FileFinder, names_audio, parts_of
+from voxgauge.manifests.table import ManifestRow, ManifestTable
 from voxgauge.tables import Record, read_records
 
 SAMPLE_LINES = 1000
 _NUMBERED_ID = re.compile(r"(?=.*\d)[\w./-]{1,200}")
 
 
-def split_list(path: Path, lines: list[str]) -> Lines:
-    """Return the cells of each line, or nothing if the lines are not such a list."""
+def split_list(path: Path, lines: list[str]) -> ListLines:
+    """Return the cells of each line, or {} if the lines are not a list without a header."""
     return split_with_delimiter(path, lines)[0]
 
 
-def split_with_delimiter(path: Path, lines: list[str]) -> tuple[Lines, str]:
+def split_with_delimiter(path: Path, lines: list[str]) -> tuple[ListLines, str]:
     """Return what `split_list` does, and the delimiter that the list uses."""
     sample = [line for line in lines[:SAMPLE_LINES] if line.strip()]
     for delimiter in "|\t;,":
@@ -31,69 +30,88 @@ def split_with_delimiter(path: Path, lines: list[str]) -> tuple[Lines, str]:
     return {}, ""
 
 
-def _split(path: Path, lines: list[str], delimiter: str) -> Lines:
-    # These lists have no quoting unless a spreadsheet saved them, and texts do open with a quote.
+def _split(path: Path, lines: list[str], delimiter: str) -> ListLines:
+    """Return the cells of each line. Blank lines and a title at the top are left out."""
+    cells_by_origin: ListLines = {}
+    for number, record in _records(path, lines, delimiter):
+        cells = [str(cell).strip() for cell in record]
+        while len(cells) > 2 and not cells[-1]:
+            cells.pop()
+        is_title = not cells_by_origin and _looks_like_title(cells)
+        if any(cells) and not is_title:
+            cells_by_origin[f"{path.name}, row {number}"] = cells
+    return cells_by_origin
+
+
+def _records(path: Path, lines: list[str], delimiter: str) -> list[Record]:
+    """Split the lines, as quoted CSV if a spreadsheet saved them and otherwise at each delimiter.
+
+    These lists normally have no quoting, so a quote mark at the start of a text belongs to it.
+    """
     try:
         records = list(read_records(path.name, lines, delimiter))
     except InputError:
         records = []
-    all_quoted = delimiter in ",;" or lines[0].startswith('"')
-    if not records or not (all_quoted or any(_needed_quotes(r, delimiter) for r in records)):
-        records = [Record(n, line.split(delimiter)) for n, line in enumerate(lines, 1)]
-    fields: Lines = {}
-    for number, record in records:
-        cells = [str(cell).strip() for cell in record]
-        while len(cells) > 2 and not cells[-1]:
-            cells.pop()
-        if any(cells) and (fields or not _is_title(cells)):
-            fields[f"{path.name}, row {number}"] = cells
-    return fields
+    is_csv = delimiter in ",;" or lines[0].startswith('"')
+    if records and (is_csv or any(_needed_quotes(record, delimiter) for record in records)):
+        return records
+    return [Record(number, line.split(delimiter)) for number, line in enumerate(lines, 1)]
 
 
-def _is_title(cells: list[str]) -> bool:
-    return not any(cells[1:]) and (len(cells) == 1 or " " in cells[0] or cells[0] == "sep=")
+def _looks_like_title(cells: list[str]) -> bool:
+    if any(cells[1:]):
+        return False
+    return len(cells) <= 1 or " " in cells[0] or cells[0] == "sep="
 
 
 def _needed_quotes(record: Record, delimiter: str) -> bool:
+    """Return whether a cell holds a character that makes a spreadsheet put it in quotes."""
     return any(mark in str(cell) for cell in record.cells for mark in (delimiter, '"', "\n"))
 
 
 def _is_a_list(lines: list[list[str]], delimiter: str) -> bool:
-    is_plain = not re.search(r"\d", lines[0][0]) and not re.search(r"[.!?]", "".join(lines[0]))
-    if is_plain and fields_named(lines[0]):
-        return False  # a header that lacks a text column
+    """Return whether these cells are those of a list, and not of a table or of plain sentences."""
+    first = lines[0]
+    could_be_header = not re.search(r"\d", first[0]) and not re.search(r"[.!?]", "".join(first))
+    if could_be_header and fields_in_header(first):
+        return False  # This is a table whose header lacks a text column.
     if delimiter in "|\t":
         return True
-    # Commas and semicolons also occur in sentences.
+    # Commas and semicolons also occur in sentences, so each line must start with a clip's name.
     if not all(names_audio(cells[0]) or _NUMBERED_ID.fullmatch(cells[0]) for cells in lines):
         return False
     widths = {len(cells) for cells in lines}
     return widths == {2} or (widths == {3} and any(cells[1] == cells[2] for cells in lines))
 
 
-def read_list(path: Path, lines: Lines, delimiter: str, named: Named) -> Table:
-    """Return the rows of a list such as LJSpeech's or GPT-SoVITS's."""
-    listed = name_columns(path, lines, named)
-    rows = [Row(origin, dict(zip(listed, cells, strict=False))) for origin, cells in lines.items()]
+def read_list(
+    path: Path, lines: ListLines, delimiter: str, choices: ColumnChoices
+) -> ManifestTable:
+    """Return the rows of a list, with a name for each of its columns."""
+    names = name_columns(path, lines, choices)
+    rows = [
+        ManifestRow(origin, dict(zip(names, cells, strict=False)))
+        for origin, cells in lines.items()
+    ]
     folder = path.parent
-    if "id" in listed and "audio" not in listed:
-        rows = _with_clips_found(rows, folder)
+    if "id" in names and "audio" not in names:
+        rows = _with_clips(rows, folder)
     roots: tuple[Path, ...] = (folder, folder / "wavs", folder / "wav", folder.parent)
-    if "lang" in listed:
+    if "lang" in names:
         # GPT-SoVITS writes output/asr_opt/NAME.list, with paths from the folder above `output`.
         roots += (folder.parent.parent, Path.cwd())
-    return Table(rows, roots, path, listed=listed, delimiter=delimiter)
+    return ManifestTable(rows, roots, path, list_columns=names, delimiter=delimiter)
 
 
-def _with_clips_found(rows: list[Row], folder: Path) -> list[Row]:
-    """Give the rows their clips, if one of the usual folders holds any of them."""
-    find = partial(Finder().find, bare=True)
+def _with_clips(rows: list[ManifestRow], folder: Path) -> list[ManifestRow]:
+    """Return the rows with an `audio` column, if one of the usual folders holds any of the ids."""
+    finder = FileFinder()
     ids = [str(row.cells.get("id", "")) for row in rows]
     for home in (folder / "wavs", folder / "wav", folder):
-        clips = [find(home, parts_of(id)) for id in ids]
+        clips = [finder.find(home, parts_of(item_id), any_extension=True) for item_id in ids]
         if any(clips):
             return [
-                Row(row.origin, {**row.cells, "audio": clip or home / f"{id}.wav"})
-                for row, id, clip in zip(rows, ids, clips, strict=True)
+                ManifestRow(row.origin, {**row.cells, "audio": clip or home / f"{item_id}.wav"})
+                for row, item_id, clip in zip(rows, ids, clips, strict=True)
             ]
     return rows

@@ -1,4 +1,4 @@
-"""From a path as a manifest spells it to the file on this machine."""
+"""Turns a path as a manifest writes it into the path of a file on this machine."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from voxgauge.errors import InputError
 
-# In order of preference, when a clip exists in several formats.
+# If a clip exists in several formats, the first of these is used.
 AUDIO_SUFFIXES = (
     *(".wav", ".flac", ".mp3", ".ogg", ".opus", ".oga", ".aiff", ".aif", ".m4a", ".aac"),
     *(".webm", ".wma", ".caf", ".au", ".sph", ".w64"),
@@ -20,20 +20,26 @@ _DRIVE = re.compile(r"[A-Za-z]:/|//")
 
 
 def names_audio(name: str) -> bool:
+    """Return whether the name ends in the extension of an audio file."""
     return name.lower().endswith(AUDIO_SUFFIXES)
 
 
 def stem_of(name: str) -> str:
-    """The name without its extension, if that is an audio file's."""
+    """Return the name without its extension if that is an audio file's, or else unchanged."""
     return name.rpartition(".")[0] if names_audio(name) else name
 
 
 def parts_of(written: str) -> list[str]:
+    """Return the names in a path, which may be written with slashes or backslashes."""
     return [part for part in written.replace("\\", "/").split("/") if part not in ("", ".")]
 
 
 def absolute(path: str | Path) -> Path:
-    """Links are kept: a Hub snapshot is made of them, and only their names mean anything."""
+    """Return the absolute path, with `~` expanded and without any `..`.
+
+    Symbolic links are otherwise kept. A Hugging Face snapshot is made of links, and the files that
+    they lead to have only hashes as names.
+    """
     whole = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path raises on `~nobody`)
     if ".." not in whole.parts:
         return whole
@@ -46,73 +52,93 @@ def is_file(path: str | Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113 (Path raises on a name that is too long)
 
 
-def _loosely(name: str) -> str:
+def _folded(name: str) -> str:
+    """Return the name in a form that ignores letter case and how accents are encoded."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
-class Finder:
-    """Finds files whatever the case and accent form of their names. Lists each folder once."""
+class FileFinder:
+    """Finds files, ignoring letter case and how accents are encoded. It lists each folder once."""
 
     def __init__(self) -> None:
         self._listing = cache(_listing)
 
-    def find(self, root: Path, parts: Sequence[str], *, bare: bool = False) -> Path | None:
-        """A `bare` name lacks its audio extension."""
-        suffixes = AUDIO_SUFFIXES if bare else ("",)
-        folder: str | None = str(root)
+    def find(self, root: Path, parts: Sequence[str], *, any_extension: bool = False) -> Path | None:
+        """Return the file at the path `parts` under `root`, or None.
+
+        With `any_extension`, each audio extension in turn is added to the last part.
+        """
+        if not parts:
+            return None
+        folder = str(root)
         for part in parts[:-1]:
-            folder = folder and self._entry(folder, part)
-        entries = (self._entry(folder, parts[-1] + s) for s in suffixes if folder and parts)
-        return next((Path(entry) for entry in entries if entry and is_file(entry)), None)
+            subfolder = self._entry(folder, part)
+            if subfolder is None:
+                return None
+            folder = subfolder
+        for suffix in AUDIO_SUFFIXES if any_extension else ("",):
+            file = self._entry(folder, parts[-1] + suffix)
+            if file and is_file(file):
+                return Path(file)
+        return None
 
     def _entry(self, folder: str, name: str) -> str | None:
+        """Return the path of the folder's entry with this name, or None.
+
+        If several entries match, the letter case must be the same.
+        """
         if name == "..":
             return os.path.dirname(os.path.realpath(folder))  # noqa: PTH120
-        spellings = self._listing(folder).get(_loosely(name), [])
+        spellings = self._listing(folder).get(_folded(name), [])
         if len(spellings) > 1:
             composed = unicodedata.normalize("NFC", name)
-            spellings = [s for s in spellings if unicodedata.normalize("NFC", s) == composed]
+            spellings = [one for one in spellings if unicodedata.normalize("NFC", one) == composed]
         return os.path.join(folder, min(spellings)) if spellings else None  # noqa: PTH118
 
 
 def _listing(folder: str) -> dict[str, list[str]]:
+    """Return the names in a folder, grouped by their folded form."""
     listing: dict[str, list[str]] = {}
-    with suppress(OSError):  # its files are then reported as missing
+    with suppress(OSError):  # The files of an unreadable folder are reported as missing.
         for name in os.listdir(folder):  # noqa: PTH208
-            listing.setdefault(_loosely(name), []).append(name)
+            listing.setdefault(_folded(name), []).append(name)
     return listing
 
 
-class Resolver:
-    """Makes one column's paths absolute."""
+class PathResolver:
+    """Makes the paths of one column absolute, with `resolve`.
 
-    def __init__(self, roots: tuple[Path, ...], finder: Finder) -> None:
+    `roots` are the folders that a relative path may start from. The first file that is found
+    decides which of them the column uses.
+    """
+
+    def __init__(self, roots: tuple[Path, ...], finder: FileFinder) -> None:
         self._roots, self._finder = roots, finder
-        self._root: Path | None = None  # the one that the first file was found under
+        self._root: Path | None = None  # the root that the first file was found under
         self.resolve = cache(self._search)
 
     def _search(self, written: str) -> Path:
-        """The file, or the place where it should have been."""
-        spelt = written.replace("\\", "/").removeprefix("file://")
-        if spelt.startswith("~/"):
-            spelt = str(absolute(spelt))
-        if Path(spelt).is_absolute():
-            return self._under(self._roots[0], spelt) or absolute(spelt)
+        """Return the file that a path names or, if there is none, where it should have been."""
+        path_text = written.replace("\\", "/").removeprefix("file://")
+        if path_text.startswith("~/"):
+            path_text = str(absolute(path_text))
+        if Path(path_text).is_absolute():
+            return self._under(self._roots[0], path_text) or absolute(path_text)
         for root in self._roots:
-            if found := self._under(root, spelt):
-                self._check_root(root, found, spelt)
-                return found
+            if file := self._under(root, path_text):
+                self._check_root(root, file, path_text)
+                return file
             if root == self._root:  # A missing clip must not be taken from another folder.
                 break
-        return absolute((self._root or self._roots[0]) / spelt)
+        return absolute((self._root or self._roots[0]) / path_text)
 
-    def _check_root(self, root: Path, found: Path, written: str) -> None:
-        """All paths of one column start from one folder, whatever the order of the rows."""
+    def _check_root(self, root: Path, file: Path, written: str) -> None:
+        """Raise an InputError if the file is under another root than the earlier rows' files."""
         if self._root is None:
             self._root = root
-        elif root != self._root and not self._has_same_file(self._root, found, written):
+        elif root != self._root and not self._has_same_file(self._root, file, written):
             raise InputError(
-                f"{written} was found at {found}, but earlier rows' paths start from "
+                f"{written} was found at {file}, but earlier rows' paths start from "
                 f"{self._root}. Write all paths from the manifest's folder, or make them absolute."
             )
 
@@ -120,21 +146,28 @@ class Resolver:
         own = self._under(root, written)
         return own is not None and own.samefile(file)
 
-    def _under(self, root: Path, spelt: str) -> Path | None:
-        path = root / spelt
+    def _under(self, root: Path, path_text: str) -> Path | None:
+        """Return the file that the path names under this root, or None.
+
+        The path may differ in letter case, lack its extension, or come from a Windows machine.
+        """
+        path = root / path_text
         if is_file(path):
             return absolute(path)
-        parts = parts_of(spelt)
-        if os.name != "nt" and _DRIVE.match(spelt):
+        parts = parts_of(path_text)
+        if os.name != "nt" and _DRIVE.match(path_text):
             return self._moved_from_windows(root, parts)
-        if Path(spelt).is_absolute():
+        if Path(path_text).is_absolute():
             root, parts = Path(path.anchor), list(path.parts[1:])
-        return self._finder.find(root, parts) or self._finder.find(root, parts, bare=True)
+        return self._finder.find(root, parts) or self._finder.find(root, parts, any_extension=True)
 
     def _moved_from_windows(self, root: Path, parts: list[str]) -> Path | None:
-        """A bare file name is too little to go by, so its folder's name has to match as well."""
+        """Return the file under `root` whose path is the longest end of a Windows path, or None.
+
+        A file's name alone could match by chance, so the name of its folder has to match too.
+        """
         for start in range(max(len(parts) - 8, 1), len(parts) - 1):
-            if found := self._finder.find(root, parts[start:]):
-                return found
-        in_root = len(parts) > 1 and _loosely(parts[-2]) == _loosely(root.name)
+            if file := self._finder.find(root, parts[start:]):
+                return file
+        in_root = len(parts) > 1 and _folded(parts[-2]) == _folded(root.name)
         return self._finder.find(root, parts[-1:]) if in_root else None

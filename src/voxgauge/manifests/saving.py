@@ -1,4 +1,4 @@
-"""Rows to a file that reads back as a manifest, in the format that its name asks for."""
+"""Writes rows to a file that can be read as a manifest. `WRITERS` has a writer per extension."""
 
 import base64
 import datetime
@@ -20,40 +20,43 @@ def save_list(path: Path, lines: Iterable[Sequence[str]], delimiter: str) -> Non
 
     def joined(cells: Sequence[str]) -> str:
         if delimiter in ",;":
-            return delimiter.join(_cell(cell, delimiter) for cell in cells)
+            return delimiter.join(_quoted_if_needed(cell, delimiter) for cell in cells)
         if any(delimiter in cell for cell in cells):
             raise InputError(
                 f"{cells[0]}: a list without a header cannot hold its separator, {delimiter!r}, "
-                "in a text. Write a .jsonl."
+                "in a text. Write a .jsonl file instead."
             )
         return re.sub(r"[\r\n]+", " ", delimiter.join(cells))
 
-    _write(path, map(joined, lines))
+    _write_lines(path, map(joined, lines))
 
 
-def _write(path: Path, lines: Iterable[str]) -> None:
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.writelines(line + "\n" for line in lines)
 
 
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=_plain)
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=_as_string)
 
 
-def _plain(value: object) -> str:
+def _as_string(value: object) -> str:
+    """Return bytes as base64, and any other value as `str` does."""
     return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
 
 
 def as_text(value: object) -> str:
+    """Return any cell as text. Lists and mappings become JSON, and None becomes ""."""
     if value is None:
         return ""
-    text = _json(value) if isinstance(value, list | dict) else _plain(value)
+    text = _as_json(value) if isinstance(value, list | dict) else _as_string(value)
     if RAW_BYTE.search(text):
         raise InputError(f"The path {text!a} is not UTF-8. Rename it, or write a .jsonl.")
     return text
 
 
-def _cell(value: object, delimiter: str) -> str:
+def _quoted_if_needed(value: object, delimiter: str) -> str:
+    """Return a cell for a delimited file, in CSV quotes if it would be misread without them."""
     text = as_text(value)
     # Trainers split lines at pipes and tabs without unquoting, so there an inner quote mark stays.
     has_quote = '"' in text if delimiter in ",;" else text.startswith('"')
@@ -63,29 +66,40 @@ def _cell(value: object, delimiter: str) -> str:
 
 
 def delimited_writer(delimiter: str) -> Callable[[Path, Sequence[str], Rows], None]:
+    """Return a function that writes a header and rows with this delimiter."""
+
     def save(path: Path, names: Sequence[str], rows: Rows) -> None:
         table = [names, *([row.get(name) for name in names] for row in rows)]
-        _write(path, (delimiter.join(_cell(cell, delimiter) for cell in cells) for cells in table))
+        _write_lines(
+            path,
+            (
+                delimiter.join(_quoted_if_needed(cell, delimiter) for cell in cells)
+                for cells in table
+            ),
+        )
 
     return save
 
 
-def _json_lines(path: Path, names: Sequence[str], rows: Rows) -> None:
-    _write(path, map(_json, rows))
+def _save_json_lines(path: Path, names: Sequence[str], rows: Rows) -> None:
+    _write_lines(path, map(_as_json, rows))
 
 
-def _json_array(path: Path, names: Sequence[str], rows: Rows) -> None:
-    _write(path, ["[", ",\n".join(map(_json, rows)), "]"])
+def _save_json_array(path: Path, names: Sequence[str], rows: Rows) -> None:
+    _write_lines(path, ["[", ",\n".join(map(_as_json, rows)), "]"])
 
 
-def _xlsx(path: Path, names: Sequence[str], rows: Rows) -> None:
+def _save_xlsx(path: Path, names: Sequence[str], rows: Rows) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
     table = [names, *([row.get(name) for name in names] for row in rows)]
     for text in (as_text(value) for cells in table for value in cells):
         if len(text) > _XLSX_CELL_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(text):
-            raise InputError(f"A spreadsheet's cell cannot hold {text[:60]!r}. Write a .jsonl.")
+            raise InputError(
+                f"A spreadsheet's cell cannot hold {text[:60]!r}, which is too long or has "
+                "control characters. Write a .jsonl file instead."
+            )
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
 
@@ -93,7 +107,7 @@ def _xlsx(path: Path, names: Sequence[str], rows: Rows) -> None:
         if value is None or _fits_a_spreadsheet(value):
             return value
         text = WriteOnlyCell(sheet, as_text(value))
-        text.data_type = "s"  # never a formula
+        text.data_type = "s"  # Otherwise, a text that starts with "=" would be a formula.
         return text
 
     for cells in table:
@@ -110,17 +124,19 @@ def _fits_a_spreadsheet(value: object) -> bool:
     return isinstance(value, float)
 
 
-def _parquet(path: Path, names: Sequence[str], rows: Rows) -> None:
+def _save_parquet(path: Path, names: Sequence[str], rows: Rows) -> None:
     import pyarrow
     import pyarrow.parquet
 
     def column(name: str) -> object:
         values = [row.get(name) for row in rows]
-        if not any(isinstance(value, str) and value for value in values) and any(values):
-            values = [None if value == "" else value for value in values]  # a sheet's empty cells
+        has_text = any(isinstance(value, str) and value for value in values)
+        if any(values) and not has_text:  # In a column of numbers, "" is a sheet's empty cell.
+            values = [None if value == "" else value for value in values]
         try:
             return pyarrow.array(values)
-        except (pyarrow.ArrowException, OverflowError, UnicodeError):  # JSON allows any mixture
+        except (pyarrow.ArrowException, OverflowError, UnicodeError):
+            # The values have several types, which JSON allows and parquet does not.
             return pyarrow.array([as_text(value) for value in values])
 
     with path.open("wb") as file:
@@ -130,9 +146,9 @@ def _parquet(path: Path, names: Sequence[str], rows: Rows) -> None:
 WRITERS: dict[str, Callable[[Path, Sequence[str], Rows], None]] = {
     ".csv": delimited_writer(","),
     ".tsv": delimited_writer("\t"),
-    ".jsonl": _json_lines,
-    ".ndjson": _json_lines,
-    ".json": _json_array,
-    ".xlsx": _xlsx,
-    ".parquet": _parquet,
+    ".jsonl": _save_json_lines,
+    ".ndjson": _save_json_lines,
+    ".json": _save_json_array,
+    ".xlsx": _save_xlsx,
+    ".parquet": _save_parquet,
 }

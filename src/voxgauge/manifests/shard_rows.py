@@ -14,11 +14,14 @@ _MOST_BATCHES_IN_A_GROUP = 1000
 
 
 class CopiedRow(NamedTuple):
+    """Says which row to copy, and which of its cells to change."""
+
     position: int  # among the rows of all the shards, counted from 0
     changes: Mapping[str, object]  # the cells that differ from the shard's, or that it lacks
 
 
 def shard_columns(shards: Sequence[Path]) -> list[str]:
+    """Return the name of every column that any of the parquet files has."""
     return list(_common_schema(shards).names)
 
 
@@ -35,7 +38,7 @@ def copy_rows(
         group: list[Any] = []
         n_bytes = 0
         for batch, copied in _chosen_batches(shards, rows):
-            columns = [_column(field, batch, copied) for field in schema]
+            columns = [_copied_column(field, batch, copied) for field in schema]
             group.append(pyarrow.RecordBatch.from_arrays(columns, schema=schema))
             n_bytes += group[-1].nbytes
             if n_bytes >= _ROW_GROUP_BYTES or len(group) >= _MOST_BATCHES_IN_A_GROUP:
@@ -46,6 +49,7 @@ def copy_rows(
 
 
 def _common_schema(shards: Sequence[Path]) -> Any:
+    """Return an Arrow schema that holds the columns of all the parquet files."""
     import pyarrow
 
     schemas = []
@@ -62,20 +66,27 @@ def _common_schema(shards: Sequence[Path]) -> Any:
 
 
 def _new_schema(schema: Any, rows: Sequence[CopiedRow], added: Sequence[str]) -> Any:
-    """A column keeps its type unless its new values do not fit, as a path does not fit bytes."""
+    """Return the schema with the `added` columns, and with any column that must become text.
+
+    A column keeps its type unless its new values do not fit, as a path does not fit a column of
+    bytes.
+    """
     import pyarrow
 
-    for at, field in enumerate(schema):
+    for index, field in enumerate(schema):
         values = [row.changes[field.name] for row in rows if field.name in row.changes]
-        if values and not _fit(values, field.type):
+        if values and not _fit_type(values, field.type):
             # The metadata describes the old type, which would mislead its readers.
-            schema = schema.set(at, pyarrow.field(field.name, pyarrow.string())).remove_metadata()
+            schema = schema.set(
+                index, pyarrow.field(field.name, pyarrow.string())
+            ).remove_metadata()
     for name in added:
         schema = schema.append(pyarrow.field(name, pyarrow.string()))
     return schema
 
 
-def _fit(values: Sequence[object], kind: Any) -> bool:
+def _fit_type(values: Sequence[object], kind: Any) -> bool:
+    """Return whether an Arrow column of this type holds the values without changing them."""
     import pyarrow
 
     try:
@@ -87,6 +98,7 @@ def _fit(values: Sequence[object], kind: Any) -> bool:
 def _chosen_batches(
     shards: Sequence[Path], rows: Sequence[CopiedRow]
 ) -> Iterator[tuple[Any, Sequence[CopiedRow]]]:
+    """Yield Arrow batches that hold only the chosen rows, each with its part of `rows`."""
     positions, start = [row.position for row in rows], 0
     for shard in shards:
         with open_parquet(shard) as file:
@@ -98,7 +110,8 @@ def _chosen_batches(
                 start = end
 
 
-def _column(field: Any, batch: Any, rows: Sequence[CopiedRow]) -> Any:
+def _copied_column(field: Any, batch: Any, rows: Sequence[CopiedRow]) -> Any:
+    """Return one column of a batch as an array of the field's type, with the changes made."""
     import pyarrow
 
     has_column = field.name in batch.schema.names

@@ -1,7 +1,7 @@
-"""The log that `synth` keeps beside its clips: what it wrote, how long that took, and what failed.
+"""Reads the log that `synth` keeps beside its clips: what it wrote, how fast, and what failed.
 
 The log has one JSON line for each call whose result was kept. Lines are only added, so a run that
-is killed loses nothing. No reader of manifests takes a file with this suffix for a manifest.
+is killed loses nothing. A file with the log's extension is never taken for a folder's manifest.
 """
 
 import hashlib
@@ -32,11 +32,12 @@ ClipKey = tuple[str, str]  # an item's name in the log, and its take
 
 
 def _composed(name: str) -> str:
-    """Some disks of macOS store each accent apart from its letter."""
+    """Return the name with its accents composed. Some macOS disks store them apart."""
     return unicodedata.normalize("NFC", name)
 
 
 def _under_the_folder(name: str) -> str:
+    """Return the composed name, or raise a ValueError if it could lead out of the folder."""
     parts = name.replace("\\", "/").split("/")
     if ":" in name or "\0" in name or not {"", ".", ".."}.isdisjoint(parts):
         raise ValueError("it must be a path under the folder")
@@ -45,7 +46,7 @@ def _under_the_folder(name: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Timing:
-    """How a clip arrived, for a player that starts with the first chunk and has no other buffer."""
+    """Says how a clip arrived, for a player that starts with the first chunk and has no buffer."""
 
     waits: tuple[Wait, ...]  # The first is the wait for the first chunk, at position 0.
     elapsed: Seconds  # from the request to the last chunk
@@ -54,7 +55,7 @@ class Timing:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LogEntry:
-    """One clip that was written, or one text that the engine failed on."""
+    """Describes one clip that was written, or one text that the engine failed on."""
 
     file: Annotated[str, AfterValidator(_under_the_folder)]
     item: Annotated[str, AfterValidator(_composed)]
@@ -71,7 +72,7 @@ class LogEntry:
         return self.item, self.take
 
     def as_line(self) -> bytes:
-        """The line is ASCII, so that one that is cut short is still valid text."""
+        """Return the entry as a line of ASCII JSON, which is valid text even if cut short."""
         fields = _ENTRY.dump_python(self, mode="json", exclude_defaults=True)
         return f"{json.dumps(fields)}\n".encode()
 
@@ -80,7 +81,7 @@ _ENTRY = TypeAdapter(LogEntry)
 
 
 class SynthLog:
-    """The entries of one folder, from the oldest to the newest."""
+    """Holds the log entries of one folder, from the oldest to the newest."""
 
     def __init__(self, folder: Path, entries: Sequence[LogEntry] = ()) -> None:
         self.folder, self.entries = folder, entries
@@ -115,7 +116,10 @@ def read_log(folder: Path) -> SynthLog:
 
 @lru_cache(maxsize=16)
 def _parsed(path: Path, stamp: str) -> SynthLog:
-    """The `stamp` only keys the cache, which spares a `Scorer` from reading the log each time."""
+    """Return the entries of a log file. A last line that is cut short is ignored.
+
+    The result is cached by `stamp`, so that a `Scorer` reads the log again only after it changes.
+    """
     lines = [(number, line) for number, line in enumerate(stream_lines(path), 1) if line.strip()]
     entries = []
     for number, line in lines:
@@ -173,6 +177,7 @@ def clip_keys(benchmark: Benchmark) -> Iterator[ClipKey]:
 
 
 def short_hash(*values: object) -> str:
+    """Return 16 hexadecimal digits that identify these values."""
     return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]
 
 

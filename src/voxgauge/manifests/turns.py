@@ -1,4 +1,4 @@
-"""The turns of a dialogue: a text with speaker labels, and a prompt for each speaker."""
+"""Splits the text of a dialogue into turns, and checks that each speaker has a voice prompt."""
 
 from collections.abc import Collection
 
@@ -6,8 +6,8 @@ from voxgauge.errors import InputError
 from voxgauge.records.scores import Turn
 from voxgauge.text.markup import Directive, ParsedText, parse_text
 
-PROMPT = "ref_audio_"  # followed by the speaker, it names that speaker's column
-_ANY_LANGUAGE = "en"  # speaker labels are found in the same way in every language
+PROMPT = "ref_audio_"  # A speaker's column is named by this and the speaker: `ref_audio_S1`.
+_ANY_LANGUAGE = "en"  # Speaker labels are found in the same way in every language.
 
 
 def turns_of(text: str, speakers: Collection[str]) -> tuple[Turn, ...]:
@@ -52,7 +52,7 @@ def _speaker_name(label: str) -> str:
 
 
 def _has_words_before(label: Directive, parsed: ParsedText) -> bool:
-    """Tell whether the text has anything to say before a label, besides its markup."""
+    """Return whether the text has anything to say before a label, besides its markup."""
     for piece in parsed.pieces():
         if piece is label:
             break
