@@ -247,7 +247,7 @@ def test_a_server_that_breaks_midway_is_not_blamed_on_the_texts(how, serve, item
         return request.send(b"", 500, connection="close")
 
     server = serve(breaks)
-    with pytest.raises(voxgauge.RunError, match=r"has gone|stopped working"):
+    with pytest.raises(voxgauge.RunError, match=r"no longer answers|stopped working"):
         voxgauge.synth(items(*MANY), "out", url=server.url)
     assert [entry.error for entry in read_log(Path("out")).entries] == [""] * 3
 

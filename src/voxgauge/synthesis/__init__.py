@@ -1,4 +1,4 @@
-"""Calling a speech engine for each item, and timing it. Scoring imports nothing from here."""
+"""Calls a speech engine for each item, and times it. Scoring imports nothing from here."""
 
 import math
 import os
@@ -30,7 +30,7 @@ MAX_CONCURRENCY, MAX_TAKES = 256, 1000
 
 @dataclass(frozen=True)
 class Synthesis:
-    """What `synth` did."""
+    """Says what one call of `synth` did."""
 
     wav_dir: Path
     n_made: int
@@ -82,10 +82,10 @@ def synth(
         store=cache_dir().absolute() / "audio",
     )
     folder = absolute(wav_dir)
-    paths = _folders(items, folder, takes)
+    paths = _take_folders(items, folder, takes)
     options = EngineOptions(model=model, voice=voice, fields=fields or {}, sample_rate=sample_rate)
     notes = list(items.notes)
-    with closing(_engine(command, url, function, options)) as engine:
+    with closing(_make_engine(command, url, function, options)) as engine:
         own_fields = sorted(options.fields.items())
         settings = short_hash(engine.settings, model, voice, own_fields, sample_rate, revision)
         try:
@@ -95,8 +95,8 @@ def synth(
             plan = plan_clips(items, folders, engine, settings, voice)
             run = SpeakingRun(engine, plan, concurrency=concurrency, warmup=warmup, timeout=timeout)
             if plan.to_make:
-                for one in folders:
-                    one.open()
+                for clip_folder in folders:
+                    clip_folder.open()
                 track = with_bar if someone_is_watching() else silently
                 with closing(run.run()) as finished:
                     for _ in track(finished, len(plan.to_make), "Synthesising"):
@@ -112,26 +112,29 @@ def _check_range(option: str, value: int | None, low: int, high: int) -> None:
         raise InputError(f"{option} must be a whole number from {low:,} to {high:,}, not {value}.")
 
 
-def _folders(benchmark: Benchmark, wav_dir: Path, takes: int | None) -> list[Path]:
+def _take_folders(benchmark: Benchmark, wav_dir: Path, takes: int | None) -> list[Path]:
     """Return the folder of each take, after the checks that need no engine."""
     if not all(item.text for item in benchmark.items):
-        raise InputError(f"{benchmark.name} has rows without a text, so there is nothing to speak.")
+        raise InputError(
+            f"{benchmark.name} has rows without a text. Give every row a text to speak."
+        )
     existing = next(path for path in (wav_dir, *wav_dir.parents) if os.path.lexists(path))
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise InputError(f"Cannot write clips to {wav_dir}. Choose another --wav-dir.")
     if not any(item.take for item in benchmark.items):
         return folders_for_takes(wav_dir, takes)
     if takes not in (None, 1):
-        raise InputError("--takes cannot be used, as the manifest has a `take` column of its own.")
+        raise InputError("The manifest has a `take` column of its own, so leave --takes out.")
     return [wav_dir]
 
 
-def _engine(
+def _make_engine(
     command: str | None,
     url: str | None,
     function: str | Callable[..., Any] | None,
     options: EngineOptions,
 ) -> SpeechEngine:
+    """Return the engine for whichever of `command`, `url` and `function` is given."""
     if command is not None:
         from voxgauge.synthesis.command import CommandEngine
 
@@ -146,6 +149,7 @@ def _engine(
 
 
 def _concurrency_notes(plan: SynthesisPlan, concurrency: int) -> list[str]:
+    """Return a note for each way in which the timings are not of the asked concurrency."""
     notes = [
         f"Kept {counted(count, 'clip')} timed at a concurrency of {level}. "
         f"To time every clip at {concurrency}, use another --wav-dir."

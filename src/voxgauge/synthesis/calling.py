@@ -1,4 +1,4 @@
-"""Calling the engine for one text: the limits on time and size, and trying again."""
+"""Calls the engine for one text, with limits on time and size, and tries again if it fails."""
 
 import queue
 import threading
@@ -22,12 +22,12 @@ from voxgauge.synthesis.playback import ReceivedClip, as_clip
 BASE_SECONDS, SECONDS_PER_BYTE = 60.0, 0.25
 BASE_SIZE, SIZE_PER_BYTE, LARGEST_SIZE = 16 * 2**20, 64 * 2**10, 2**30
 
-RETRIES = 2  # after a failure that may pass, such as status 500
+RETRIES = 2  # after a temporary failure, such as status 500
 BUSY_RETRIES = 8  # while the server says that it is busy, and makes no clip for anyone
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.5, 30.0
 LONGEST_RETRY_AFTER = 600.0  # seconds
 _CHECK_SECONDS = 0.1
-RESUME = "Run the same command again to go on from here."
+RESUME = "Run the same command again to continue from here."
 
 
 class RunStopped(Exception):
@@ -40,20 +40,22 @@ class CallResult(NamedTuple):
 
 
 class RunControl:
-    """What the callers of one run share."""
+    """Holds the state that all the callers of one run share."""
 
     def __init__(self) -> None:
         self.stopping = threading.Event()  # No further call starts.
         self.interrupted = False  # The calls that have started are given up too.
-        self.n_clips = 0
+        self.n_clips = 0  # the number of calls that have succeeded
         self._paused_until = 0.0
         self._lock = threading.Lock()
 
     def pause_all(self, seconds: float) -> None:
+        """Let no caller start a call for so many seconds."""
         with self._lock:
             self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
     def wait_for_turn(self, own_pause: float) -> None:
+        """Wait for `own_pause` seconds and for any shared pause, or raise RunStopped."""
         until = time.monotonic() + own_pause
         while not self.stopping.is_set():
             remaining = max(until, self._paused_until) - time.monotonic()
@@ -87,6 +89,7 @@ class Caller:
             try:
                 clip = as_clip(self._try_once(inputs))
             except EngineBusy as failure:
+                # The count starts again if another caller has got a clip in the meantime.
                 n_busy = n_busy + 1 if control.n_clips == n_clips_seen else 1
                 n_clips_seen = control.n_clips
                 if n_busy > BUSY_RETRIES:
@@ -96,7 +99,7 @@ class Caller:
                 n_failures += 1
                 is_unreachable = isinstance(failure, EngineUnreachable)
                 if is_unreachable and n_failures > RETRIES:
-                    raise RunError(f"The server has gone ({failure}). {RESUME}") from None
+                    raise RunError(f"The server no longer answers ({failure}). {RESUME}") from None
                 if n_failures > RETRIES or not (failure.is_transient or is_unreachable):
                     raise
                 pause = self._pause_after(failure, n_failures)
@@ -105,7 +108,10 @@ class Caller:
                 return CallResult(clip, n_failures)
 
     def _pause_after(self, failure: EngineFailure, n_times: int) -> float:
-        """Return this caller's own pause. A pause that the server asks for holds for all."""
+        """Return the seconds that this caller waits after its `n_times`-th failure.
+
+        If the server asked for a pause, all callers get that pause instead.
+        """
         if failure.retry_after is None:
             return float(min(FIRST_PAUSE_SECONDS * 2 ** (n_times - 1), LONGEST_PAUSE_SECONDS))
         if failure.retry_after > LONGEST_RETRY_AFTER:
@@ -116,12 +122,13 @@ class Caller:
         return 0.0
 
     def _try_once(self, inputs: Inputs) -> Reception:
+        """Call the engine once, and return what it sent. A call that overruns is cancelled."""
         length = len(str(inputs["text"]).encode())
         seconds = self._timeout or BASE_SECONDS + SECONDS_PER_BYTE * length
         reception = Reception(seconds, min(BASE_SIZE + SIZE_PER_BYTE * length, LARGEST_SIZE))
         if self._calls is None:
             self._calls = queue.SimpleQueue()
-            threading.Thread(target=self._serve, args=(self._calls,), daemon=True).start()
+            threading.Thread(target=self._run_calls, args=(self._calls,), daemon=True).start()
         done: Future[None] = Future()
         self._calls.put((inputs, reception, done))
         try:
@@ -138,6 +145,7 @@ class Caller:
         return reception
 
     def _watch(self, reception: Reception, done: Future[None]) -> None:
+        """Wait until the call is done. Raise if it is interrupted, too slow or too large."""
         deadline = time.monotonic() + reception.max_seconds
         while wait([done], _CHECK_SECONDS).not_done:
             if self._control.interrupted:
@@ -148,7 +156,8 @@ class Caller:
                 with suppress(OSError):
                     reception.check(file.stat().st_size)
 
-    def _serve(self, calls: "queue.SimpleQueue[_Call | None]") -> None:
+    def _run_calls(self, calls: "queue.SimpleQueue[_Call | None]") -> None:
+        """Make each call from the queue, in the engine's thread, until None arrives."""
         while call := calls.get():
             inputs, reception, done = call
             try:
@@ -159,6 +168,7 @@ class Caller:
                 done.set_result(None)
 
     def close(self) -> None:
+        """Let the engine's thread end. The next call starts a new one."""
         if self._calls:
             self._calls.put(None)
             self._calls = None

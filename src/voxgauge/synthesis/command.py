@@ -1,4 +1,4 @@
-"""An engine that is a program, started once for each text and never through a shell."""
+"""Runs a program as the speech engine. It starts once for each text, never through a shell."""
 
 import os
 import shlex
@@ -27,7 +27,7 @@ from voxgauge.synthesis.engine import (
 )
 
 _OWN_PLACEHOLDERS = ("out", "model")  # Their values do not come from the manifest.
-_NEEDED_IF_NAMED = {
+_NEEDED_IF_NAMED = {  # what to tell the user if the command has this placeholder and a row no value
     "voice": "Fill in its voice_id, or pass --voice",
     "lang": "Fill in its lang, or pass --lang",
     "ref_audio": "Fill in its ref_audio",
@@ -39,6 +39,12 @@ _READ_BYTES = 2**16
 
 
 class CommandEngine(SpeechEngine):
+    """Runs the command in `template`, with each placeholder such as {out} filled in.
+
+    The program gets the text on standard input. It writes its audio to {out} or, if the command has
+    none, to standard output.
+    """
+
     def __init__(self, template: str, options: EngineOptions) -> None:
         self._words, self._options = _split(template), options
         self._names = {name for word in self._words for name in _placeholders_of(word)}
@@ -56,6 +62,7 @@ class CommandEngine(SpeechEngine):
             )
         self._program = program
         self._check_options()
+        # The weights are part of the settings, so that new weights make the clips again.
         paths = [options.model or "", *(word.rpartition("=")[2] for word in self._words)]
         weights = [path for path in paths if path.endswith(_WEIGHTS_SUFFIXES) and is_file(path)]
         self.settings = self._words, list(map(stamp_of, weights))
@@ -63,17 +70,22 @@ class CommandEngine(SpeechEngine):
     def _check_options(self) -> None:
         options = self._options
         if options.fields:
-            raise InputError("--field is for --url and --function. Write it in the command.")
+            raise InputError(
+                "--field works only with --url and --function. Write the option in the command."
+            )
         for name, value in (("model", options.model), ("voice", options.voice)):
             if value and name not in self._names:
-                raise InputError(f"--{name} has no effect, as --command has no {{{name}}}.")
+                raise InputError(
+                    f"--{name} has no effect, as --command has no {{{name}}}. "
+                    "Add that placeholder, or leave the option out."
+                )
         if "model" in self._names and not options.model:
             raise InputError("--command has {model}. Give its value with --model.")
 
     def check_inputs(self, inputs: Inputs) -> None:
-        for name, way_out in _NEEDED_IF_NAMED.items():
+        for name, advice in _NEEDED_IF_NAMED.items():
             if name in self._names and name not in inputs:
-                raise InputError(f"--command has {{{name}}}, and this row has none. {way_out}.")
+                raise InputError(f"--command has {{{name}}}, and this row has none. {advice}.")
         voice = str(inputs.get("voice", ""))
         if voice.startswith("-") and "{voice}" in self._words:
             raise InputError(f"the voice {voice!r} would be read as an option. Rename it.")
@@ -82,7 +94,7 @@ class CommandEngine(SpeechEngine):
         if self._options.sample_rate:
             reception.pcm = PcmFormat(self._options.sample_rate)
         with tempfile.TemporaryDirectory(prefix="voxgauge-", ignore_cleanup_errors=True) as scratch:
-            out, messages, text = (Path(scratch, n) for n in ("clip.wav", "messages", "text"))
+            out, messages, text = (Path(scratch, name) for name in ("clip.wav", "messages", "text"))
             text.write_bytes(f"{inputs['text']}\n".encode())
             reception.watched = [out, messages]
             values = {**inputs, "out": out, "model": self._options.model or ""}
@@ -90,15 +102,18 @@ class CommandEngine(SpeechEngine):
             finished = reception.now()
             if code:
                 how = f"exited with code {code}" if code > 0 else f"was ended by signal {-code}"
-                raise EngineFailure(f"the command {how}", _end_of(messages))
+                raise EngineFailure(f"the command {how}", _last_messages(messages))
             if is_file(out):
                 reception.check(out.stat().st_size)
                 reception.add(out.read_bytes(), finished)
             if not reception.content:
                 place = "{out}" if "out" in self._names else "standard output, and has no {out}"
-                raise EngineFailure(f"the command wrote nothing to {place}", _end_of(messages))
+                raise EngineFailure(
+                    f"the command wrote nothing to {place}", _last_messages(messages)
+                )
 
     def _arguments(self, values: Inputs) -> list[str]:
+        """Return the command's arguments, with the values in place of the placeholders."""
         arguments = [self._program]
         for word in self._words[1:]:
             argument = PLACEHOLDER.sub(lambda match: self._value(match[1], values), word)
@@ -108,6 +123,7 @@ class CommandEngine(SpeechEngine):
         return arguments
 
     def _value(self, name: str, values: Inputs) -> str:
+        """Return a placeholder's value. Braces that are no placeholder stay as they are."""
         return str(values.get(name, "")) if name in self._names else f"{{{name}}}"
 
     def _run(self, arguments: list[str], text: Path, messages: Path, reception: Reception) -> int:
@@ -138,6 +154,7 @@ class CommandEngine(SpeechEngine):
 
 
 def _split(template: str) -> list[str]:
+    """Return the words of a command as a shell would split them, and refuse shell operators."""
     lexer = shlex.shlex(template, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     if sys.platform == "win32":  # Paths have backslashes there.
@@ -145,7 +162,9 @@ def _split(template: str) -> list[str]:
     try:
         words = list(lexer)
     except ValueError as error:
-        raise InputError(f"Cannot read --command: {str(error).lower()}.") from None
+        raise InputError(
+            f"Cannot read --command: {str(error).lower()}. Check its quotes."
+        ) from None
     if not words:
         raise InputError("--command is empty. Give one such as 'piper -m VOICE -f {out}'.")
     if operators := [word for word in words if word in _SHELL_OPERATORS]:
@@ -174,6 +193,7 @@ def _placeholders_of(word: str) -> list[str]:
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
+    """End the process and its children, unless it has ended already."""
     if process.returncode is not None:  # Its number may now be another program's.
         return
     with suppress(OSError):
@@ -183,7 +203,7 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGKILL)
 
 
-def _end_of(messages: Path) -> str:
+def _last_messages(messages: Path) -> str:
     """Return the last of what the program printed, which is where it says what went wrong."""
     with messages.open("rb") as file:
         file.seek(max(messages.stat().st_size - _READ_BYTES, 0))

@@ -1,4 +1,4 @@
-"""What the three kinds of engine have in common: what goes in, what comes back, how they fail."""
+"""Defines what all speech engines have in common: their inputs, their audio and their failures."""
 
 import os
 import time
@@ -18,7 +18,7 @@ INPUT_NAMES = ("text", "lang", "voice", "ref_audio", "ref_text", "take")
 PLACEHOLDER = regex.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")
 _SPEAKER_PROMPT = regex.compile(r"ref_audio_S\d+")
 _LONGEST_QUOTE = 300  # characters of an engine's own message
-_SHORTEST_KEY = 6  # A shorter one, such as "none", is only a word that a client demanded.
+_SHORTEST_KEY = 6  # A shorter key, such as "none", is a dummy value and no secret.
 
 Inputs = Mapping[str, str | Path]  # by name, without those that the item lacks
 
@@ -29,6 +29,8 @@ def is_input_name(name: str) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class EngineOptions:
+    """Holds the user's options for an engine, which are the same for every text."""
+
     model: str | None = None
     voice: str | None = None
     fields: Mapping[str, Any] = field(default_factory=dict)
@@ -36,7 +38,11 @@ class EngineOptions:
 
 
 class EngineFailure(Exception):
-    """The engine made no audio for one text. Failures of the same `kind` have a like cause."""
+    """The engine made no audio for one text.
+
+    Failures of the same `kind` have a similar cause. A transient one may not happen again, so the
+    call is repeated.
+    """
 
     def __init__(self, kind: str, detail: str = "", *, is_transient: bool = False) -> None:
         super().__init__(f"{kind}: {detail}" if detail else kind)
@@ -53,7 +59,7 @@ class EngineUnreachable(EngineFailure):
 
 
 class PcmFormat(NamedTuple):
-    """How to read samples that have no header."""
+    """Says how to read samples that have no header."""
 
     rate: int
     channels: int = 1
@@ -62,7 +68,7 @@ class PcmFormat(NamedTuple):
 
 
 class Reception:
-    """The audio of one call, and when each chunk of it arrived."""
+    """Collects the audio of one call, and records when each chunk of it arrived."""
 
     def __init__(self, max_seconds: float, max_bytes: int) -> None:
         self.max_seconds, self.max_bytes = max_seconds, max_bytes
@@ -70,7 +76,7 @@ class Reception:
         self.arrivals: list[tuple[float, int]] = []  # the time, and the bytes received until then
         self.pcm: PcmFormat | None = None  # for the case that the content has no header
         self.is_pcm = False  # The content is known to have no header.
-        self.watched: list[Path] = []  # files that the engine is writing, which must not run away
+        self.watched: list[Path] = []  # files that the engine writes, whose size is limited too
         self.on_cancel: Callable[[], None] | None = None
         self.is_cancelled = False
         self.start_clock()
@@ -80,9 +86,11 @@ class Reception:
         self._started = time.perf_counter()
 
     def now(self) -> float:
+        """Return the seconds since the request."""
         return time.perf_counter() - self._started
 
     def add(self, chunk: bytes, arrived: float | None = None) -> None:
+        """Add a chunk of audio, which arrived `arrived` seconds after the request, or just now."""
         arrived = self.now() if arrived is None else arrived
         self.check(len(self.content) + len(chunk))
         if chunk:
@@ -104,7 +112,7 @@ class Reception:
 
 
 class SpeechEngine(ABC):
-    """Several threads call `speak` at once."""
+    """Turns a text into audio. Several threads may call `speak` at once."""
 
     settings: object  # all that can change the audio of every clip; only its hash is stored
     input_names: Collection[str]  # the inputs that it can use
@@ -138,6 +146,7 @@ def placeholders_in(template: str, option: str, others: Collection[str] = ()) ->
 
 
 def without_keys(message: str) -> str:
+    """Return the message with "[key]" in place of any API key from the environment."""
     for variable in (KEY_VARIABLE, OPENAI_KEY_VARIABLE):
         key = os.environ.get(variable, "").strip()
         if len(key) >= _SHORTEST_KEY:

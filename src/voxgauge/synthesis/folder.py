@@ -1,4 +1,4 @@
-"""The folder of clips: what each is called, which are still to make, and writing them safely."""
+"""Names the clips in a folder, and writes them and their log without replacing other files."""
 
 import hashlib
 import os
@@ -30,7 +30,7 @@ from voxgauge.synthesis.engine import Inputs
 
 
 class ClipFolder:
-    """A folder with one log. Several threads may write to it at once."""
+    """Manages one folder of clips and its log. Several threads may write to it at once."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.log = path, read_log(path)
@@ -41,7 +41,7 @@ class ClipFolder:
         owners = {_folded(entry.file): entry.key for entry in self.log.entries}
         for key, item in zip(clip_keys(benchmark), benchmark.items, strict=True):
             name = safe_name(item.output_wav or _usual_name(key, item, benchmark))
-            # Readers of folders pass over hidden files.
+            # A name that starts with a dot would be hidden, and scoring would skip it.
             name = "/".join(
                 f"_{part}" if part.startswith(".") else part for part in name.split("/")
             )
@@ -57,7 +57,10 @@ class ClipFolder:
             yield key, f"{name}.wav"
 
     def entry_on_disk(self, file: str) -> LogEntry | None:
-        """Return the entry of the clip that is there, if one is. Refuse any other file there."""
+        """Return the log entry of the clip at `file`, or None if there is no clip.
+
+        Raise an InputError if a file is there that the log does not know.
+        """
         path = self.path / file
         if not os.path.lexists(path):
             return None
@@ -115,6 +118,8 @@ class ClipFolder:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class PlannedClip:
+    """Describes one clip of a run: what the engine is given, and where the result goes."""
+
     label: str  # the item and its take, for messages
     inputs: Inputs
     folder: ClipFolder

@@ -1,4 +1,4 @@
-"""An engine that is a Python function, which returns a clip or yields it in chunks."""
+"""Calls a Python function as the speech engine. It returns a clip, or yields it in chunks."""
 
 import asyncio
 import inspect
@@ -33,10 +33,14 @@ _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_O
 
 
 class FunctionEngine(SpeechEngine):
+    """Calls a function with the text, and with those other inputs that it has parameters for."""
+
     def __init__(self, function: str | Callable[..., Any], options: EngineOptions) -> None:
         self._function = _imported(function) if isinstance(function, str) else function
         if not callable(self._function):
-            raise InputError(f"--function: {function} is not a function.")
+            raise InputError(
+                f"--function: {function} is not a function. Name one that takes a text."
+            )
         self._sample_rate = options.sample_rate
         self._fixed = {"model": options.model} if options.model else {}
         self._fixed |= options.fields
@@ -46,6 +50,7 @@ class FunctionEngine(SpeechEngine):
         self._lock = threading.Lock()
 
     def _read_parameters(self, options: EngineOptions) -> None:
+        """Find which inputs the function takes, and check that it can be called with them."""
         parameters = list(inspect.signature(self._function).parameters.values())
         if not parameters:
             raise InputError("--function: the function must take the text as its first argument.")
@@ -58,10 +63,12 @@ class FunctionEngine(SpeechEngine):
             self.input_names |= set(INPUT_NAMES)
         if isinstance(self._function, partial):  # What the user has bound stays as it is.
             self.input_names -= self._function.keywords.keys()
-        for name in (*self._fixed, *(["voice"] if options.voice else [])):
+        given = [*self._fixed, "voice"] if options.voice else list(self._fixed)
+        for name in given:
             if name not in named and not takes_any:
                 raise InputError(
-                    f"--function: {name} was given, but the function does not take it."
+                    f"--function: {name} was given, but the function does not take it. "
+                    "Add that parameter, or leave the option out."
                 )
         self._required = [name for name, one in named.items() if one.default is one.empty]
         for name in self._required:
@@ -105,7 +112,10 @@ class FunctionEngine(SpeechEngine):
             raise EngineFailure(f"the function raised {type(error).__name__}", detail) from error
 
     def _awaited(self, awaitable: Any) -> Any:
-        """Run every coroutine on one event loop, as an asynchronous client belongs to its loop."""
+        """Wait for an awaitable and return its result.
+
+        All of them run on one event loop, because an asynchronous client belongs to its loop.
+        """
 
         async def wait() -> Any:
             return await awaitable
@@ -113,10 +123,11 @@ class FunctionEngine(SpeechEngine):
         with self._lock:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
-                threading.Thread(target=_serve, args=(self._loop,), daemon=True).start()
+                threading.Thread(target=_run_loop, args=(self._loop,), daemon=True).start()
         return asyncio.run_coroutine_threadsafe(wait(), self._loop).result()
 
     def _receive(self, chunk: Any, reception: Reception) -> None:
+        """Add one result of the function to the reception: samples, bytes or a file's path."""
         rate = self._sample_rate
         if isinstance(chunk, Mapping) and "audio" in chunk:  # as a transformers pipeline gives it
             chunk, rate = chunk["audio"], chunk.get("sampling_rate", chunk.get("sample_rate", rate))
@@ -153,7 +164,7 @@ class FunctionEngine(SpeechEngine):
             self._loop.call_soon_threadsafe(self._loop.stop)
 
 
-def _serve(loop: asyncio.AbstractEventLoop) -> None:
+def _run_loop(loop: asyncio.AbstractEventLoop) -> None:
     loop.run_forever()
     loop.close()
 
@@ -179,27 +190,27 @@ def _imported(reference: str) -> Any:
 
 
 def _identity(function: Any) -> object:
-    """Describe a function by its name, its own code and its default or bound arguments.
+    """Return a description of a function: its name, its code and its default or bound arguments.
 
     The description is the same in the next process, so that a run can resume.
     """
     function = inspect.unwrap(function)
     if isinstance(function, partial):
-        return _identity(function.func), _plain((function.args, function.keywords))
+        return _identity(function.func), _stable_form((function.args, function.keywords))
     if not inspect.isroutine(function):
         function = function.__call__
     parts = (
         getattr(function, name, None) for name in ("__code__", "__defaults__", "__kwdefaults__")
     )
-    return function.__qualname__, _plain(tuple(parts))
+    return function.__qualname__, _stable_form(tuple(parts))
 
 
-def _plain(value: object) -> object:
+def _stable_form(value: object) -> object:
     """Return the value without anything that differs between processes, such as an address."""
     if isinstance(value, CodeType):
-        return value.co_code, value.co_names, _plain(value.co_consts)
+        return value.co_code, value.co_names, _stable_form(value.co_consts)
     if isinstance(value, tuple):
-        return [_plain(part) for part in value]
+        return [_stable_form(part) for part in value]
     if isinstance(value, dict):
-        return {key: _plain(part) for key, part in value.items() if isinstance(key, str)}
+        return {key: _stable_form(part) for key, part in value.items() if isinstance(key, str)}
     return value if isinstance(value, str | bytes | int | float | Path | None) else None

@@ -1,4 +1,4 @@
-"""From a benchmark and a folder to the clips that are still to make."""
+"""Decides which of a benchmark's clips must be made, and which are up to date in the folder."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -58,7 +58,7 @@ def plan_clips(
                 plan.to_make.append(clip)
     # The `audio` column may name our own clips. `entry_on_disk` guards those that are not ours.
     texts_and_prompts = replace(
-        benchmark, items=tuple(replace(i, audio=None) for i in benchmark.items)
+        benchmark, items=tuple(replace(item, audio=None) for item in benchmark.items)
     )
     check_targets(targets, files_of_benchmark(texts_and_prompts), called="the benchmark")
     return plan
@@ -73,7 +73,10 @@ def other_concurrencies(plan: SynthesisPlan, concurrency: int) -> Counter[int]:
 def _inputs(
     item: Item, is_normalised: bool, voice: str | None, take: int, engine: SpeechEngine
 ) -> Inputs:
-    """Return what the engine is given. A change to anything else does not make the clip again."""
+    """Return those of the item's values that the engine uses.
+
+    A change to any other value does not make the clip again.
+    """
     values = {
         "text": item.text_normalized if is_normalised and item.text_normalized else item.text,
         "lang": item.lang,

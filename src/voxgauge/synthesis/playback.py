@@ -1,4 +1,4 @@
-"""From the chunks of one call to a WAV file, and to the waits of a player that plays them."""
+"""Turns the chunks of one call into a WAV file, and computes how long a player waits for them."""
 
 import io
 import struct
@@ -23,6 +23,8 @@ _SHORTEST_WAIT = 0.0001  # seconds
 
 
 class ReceivedClip(NamedTuple):
+    """Holds the audio of one call as a WAV file, with its timing."""
+
     wav: bytes
     waits: tuple[Wait, ...]
     elapsed: float  # seconds from the request to the last audio
@@ -87,7 +89,7 @@ def _from_pcm(content: bytes, reception: Reception) -> tuple[bytes, float]:
 
 
 def _as_text(content: bytes) -> str:
-    """Return the content if it is a message, such as an error in JSON. Otherwise it is empty."""
+    """Return the content as text if it is a message, such as an error in JSON, or else ""."""
     text = content[:_BYTES_SNIFFED].decode(errors="replace")
     if len(content) > _BYTES_SNIFFED:  # The cut may have split the last character.
         text = text[:-1]
@@ -108,6 +110,7 @@ def _little_endian(content: bytes) -> bytes:
 
 
 def _decoded(source: bytes | Waveform) -> Waveform:
+    """Return the decoded audio. Broken audio becomes an EngineFailure."""
     try:
         return decode(source)
     except BadAudio as bad:
@@ -118,7 +121,10 @@ def _decoded(source: bytes | Waveform) -> Waveform:
 
 
 def _is_one_finished_wav(content: bytes) -> bool:
-    """A streamed WAV file does not know its length, and other programs would misread it."""
+    """Return whether this is one WAV file whose header has the right length.
+
+    A streamed WAV file does not know its length, and other programs would misread it.
+    """
     return (
         content.startswith(b"RIFF") and int.from_bytes(content[4:8], "little") == len(content) - 8
     )
@@ -135,6 +141,7 @@ def _encoded(waveform: Waveform) -> bytes:
 
 
 def _wav_file(samples: bytes, pcm: PcmFormat) -> bytes:
+    """Return the samples with a WAV header before them."""
     tag, width = (_WAV_FLOATS, 4) if pcm.is_float else (_WAV_INTEGERS, 2)
     frame = width * pcm.channels
     layout = struct.pack("<HHIIHH", tag, pcm.channels, pcm.rate, pcm.rate * frame, frame, 8 * width)

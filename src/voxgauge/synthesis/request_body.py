@@ -1,4 +1,4 @@
-"""The JSON that a speech server is sent, and the fields that it has refused.
+"""Builds the JSON that is sent to a speech server, and remembers the fields that it refused.
 
 OpenAI defines `input`, `model`, `voice`, `response_format` and `stream_format`, and allows no other
 field. Kokoro-FastAPI and vLLM-Omni add `stream`. vLLM-Omni also takes `language` as an English
@@ -22,10 +22,10 @@ _PROMPT = ("ref_audio", "ref_text")
 
 
 class RequestBodies:
-    """Offers every field that an item has, and leaves out those that the server refused.
+    """Builds each request's JSON, with all of an item's fields but those that the server refused.
 
-    A refusal is remembered with the field's value. One prompt that is too short, or one language
-    that the model lacks, then does not take the prompt or the language from the other items.
+    A refusal is remembered with the field's value. If one voice prompt is too short, or the model
+    lacks one language, the other items are still sent with theirs.
     """
 
     def __init__(self, options: EngineOptions) -> None:
@@ -50,6 +50,7 @@ class RequestBodies:
         return {name: value for name, value in fields.items() if name not in self._options.fields}
 
     def body(self, inputs: Inputs, without: Collection[str] = ()) -> dict[str, Any]:
+        """Return the JSON for one text. `without` names optional fields to leave out."""
         fields: dict[str, object] = {
             "input": inputs["text"],
             "model": self._options.model,
@@ -69,7 +70,10 @@ class RequestBodies:
         return blamed | (sent & set(_PROMPT)) if "ref_audio" in blamed else blamed
 
     def remember_refused(self, names: Collection[str], inputs: Inputs) -> None:
-        """Call this only if the request worked without them, which shows that they caused it."""
+        """Leave these fields out of later requests in which they have the same values.
+
+        Call this only if the request worked without them, which shows that they were the cause.
+        """
         optional = self._optional(inputs)
         self._refused.update((name, optional[name]) for name in names)
 
@@ -91,12 +95,13 @@ def _filled(value: object, inputs: Inputs) -> object:
 
 
 def _as_json(value: object) -> object:
+    """Return a file as a data URL, and any other value unchanged."""
     return _data_url(value, value.stat().st_mtime_ns) if isinstance(value, Path) else value
 
 
 @lru_cache(maxsize=8)
 def _data_url(prompt: Path, changed_at: int) -> str:
-    """The time of the last change only keys the cache."""
+    """Return a voice prompt as a base64 data URL. `changed_at` is only part of the cache key."""
     kind = "audio/wav" if prompt.suffix.lower() == ".wav" else mimetypes.guess_type(prompt.name)[0]
     return f"data:{kind or 'audio/wav'};base64,{base64.b64encode(prompt.read_bytes()).decode()}"
 

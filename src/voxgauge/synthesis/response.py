@@ -1,4 +1,4 @@
-"""Reading a speech server's answer: audio as it arrives, or what the server says is wrong."""
+"""Reads a speech server's response: the audio as it arrives, or the server's error message."""
 
 import base64
 import json
@@ -56,6 +56,7 @@ def read_audio(response: httpx2.Response, reception: Reception, sample_rate: int
 
 
 def _number(value: object, what: str) -> int | None:
+    """Return a header's value as an integer, or None if it is absent. `what` is for messages."""
     if value is None:
         return None
     try:
@@ -95,7 +96,8 @@ def _event_data(response: httpx2.Response, reception: Reception) -> Iterator[byt
     """Yield the value of each `data:` line. The library's line reader refuses lines this long."""
     unfinished, n_bytes = bytearray(), 0
     for chunk in response.iter_bytes():
-        reception.check(n_bytes := n_bytes + len(chunk))
+        n_bytes += len(chunk)
+        reception.check(n_bytes)
         unfinished += chunk
         if b"\n" in chunk:
             *lines, unfinished = unfinished.split(b"\n")
@@ -142,7 +144,8 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     """Return the seconds that the server asks us to wait, if it says."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
-            if math.isfinite(seconds := float(headers[name]) * unit):
+            seconds = float(headers[name]) * unit
+            if math.isfinite(seconds):
                 return max(seconds, 0.0)
     with suppress(ValueError, OverflowError):
         if date := parsedate_tz(headers.get("retry-after", "")):

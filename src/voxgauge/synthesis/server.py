@@ -1,4 +1,4 @@
-"""An engine that is a server with OpenAI's speech endpoint."""
+"""Calls a server that has OpenAI's speech endpoint as the speech engine."""
 
 import ipaddress
 import os
@@ -33,6 +33,8 @@ _BAD_REQUEST = (400, 422)
 
 
 class ServerEngine(SpeechEngine):
+    """Posts each text to the server at `url`, and reads the audio as it is streamed back."""
+
     def __init__(self, url: str, options: EngineOptions) -> None:
         self._url, self._sample_rate = _endpoint(url), options.sample_rate
         self._shown = str(self._url.copy_with(query=None))  # A query may hold a key.
@@ -47,7 +49,7 @@ class ServerEngine(SpeechEngine):
         self._may_use_proxy = not (is_exposed or _is_loopback(self._url.host))
         self._tls = httpx2.create_ssl_context()
         self._clients: dict[int, httpx2.Client] = {}  # by thread, so that none waits for a pool
-        self._has_answered = self._has_spoken = False
+        self._has_answered = self._has_sent_audio = False
 
     def speak(self, inputs: Inputs, reception: Reception) -> None:
         try:
@@ -88,7 +90,7 @@ class ServerEngine(SpeechEngine):
                 if response.is_success:
                     read_audio(response, reception, self._sample_rate)
                     self._bodies.remember_refused(left_out, inputs)
-                    self._has_spoken = True
+                    self._has_sent_audio = True
                     return
                 message = error_of(response)
             blamed = self._bodies.blamed_by(message, inputs, body)
@@ -97,6 +99,7 @@ class ServerEngine(SpeechEngine):
             left_out |= blamed
 
     def _client(self) -> httpx2.Client:
+        """Return this thread's HTTP client, and create it on first use."""
         thread = threading.get_ident()
         if thread not in self._clients:
             try:
@@ -107,25 +110,29 @@ class ServerEngine(SpeechEngine):
                     follow_redirects=False,  # The key and the texts go only to the given server.
                 )
             except (ValueError, httpx2.InvalidURL):
-                raise InputError("A proxy variable, such as HTTPS_PROXY, is not usable.") from None
+                raise InputError(
+                    "A proxy variable, such as HTTPS_PROXY, is not usable. Correct or unset it."
+                ) from None
         return self._clients[thread]
 
     def _failure(self, response: httpx2.Response, message: str) -> Exception:
         """Return the error for a status. It stops the run if the text cannot be the cause."""
         status, wait = response.status_code, retry_after(response.headers)
-        answered = f"{self._shown} answered {status}" + (f" ({message})" if message else "")
+        answered = f"{self._shown} answered {status}"
+        if message:
+            answered += f" ({message})"
         if 300 <= status < 400:
             target = quoted(response.headers.get("location", "").partition("?")[0])
             return InputError(
                 f"{self._shown} redirects to {target or 'another address'}, and redirects are not "
                 "followed. If you trust that address, give it as --url."
             )
-        # Once the server has spoken, 403 and 404 may be about one text or one voice.
-        if status in (401, 407) or (status == 403 and not self._has_spoken):
+        # Once the server has sent audio, 403 and 404 may be about one text or one voice.
+        if status in (401, 407) or (status == 403 and not self._has_sent_audio):
             if self._key_variable:
                 return InputError(f"{answered}. Check the key in {self._key_variable}.")
             return InputError(f"{answered}. No key was sent: put it in {KEY_VARIABLE}.")
-        if status in (404, 405, 501) and not self._has_spoken:
+        if status in (404, 405, 501) and not self._has_sent_audio:
             return InputError(
                 f"{answered}. Check --model, and that --url is a base address such as {_EXAMPLE}."
             )
@@ -176,9 +183,12 @@ def key_variable_for(url: httpx2.URL) -> str | None:
 
 
 def _key(variable: str) -> str:
+    """Return the API key in an environment variable, if it can be sent in a header."""
     key = os.environ[variable].strip()
     if not (key.isascii() and key.isprintable()):
-        raise InputError(f"The key in {variable} has a line break or a character outside ASCII.")
+        raise InputError(
+            f"The key in {variable} has a line break or a character outside ASCII. Set it again."
+        )
     return key
 
 

@@ -1,4 +1,4 @@
-"""Making the planned clips: the warm-up, the workers, and whose fault a failure is.
+"""Makes the planned clips with several workers, and decides which failures count.
 
 One failure does not show whether the text or the setup is at fault. A failure is therefore held
 back until the engine has spoken some other text, and only then counts against the engine.
@@ -18,8 +18,10 @@ from voxgauge.synthesis.engine import EngineFailure, SpeechEngine
 from voxgauge.synthesis.folder import PlannedClip
 from voxgauge.synthesis.planning import SynthesisPlan
 
-_FAILURES_AT_THE_START = 3  # of one kind, with no success: the setup is wrong
-_FAILURES_IN_A_ROW = 5  # later on: the engine is asked for a text that it has spoken before
+# If so many texts fail in the same way before any succeeds, the setup is wrong and the run stops.
+_FAILURES_AT_THE_START = 3
+# After so many later failures in a row, the engine is tested on a text that it has spoken before.
+_FAILURES_IN_A_ROW = 5
 # Requests that all start at once would wait for one another here, and that wait would be timed.
 _SECONDS_BETWEEN_STARTS = 0.002
 
@@ -27,6 +29,8 @@ _Failed = tuple[PlannedClip, EngineFailure]
 
 
 class SpeakingRun:
+    """Makes the clips of one plan. Afterwards, `n_made` and `failures` hold the outcome."""
+
     def __init__(
         self,
         engine: SpeechEngine,
@@ -81,7 +85,7 @@ class SpeakingRun:
                 for _ in range(self._warmup):
                     caller.call(clip.inputs)
             except EngineFailure as failure:
-                self._hold(clip, failure, caller)
+                self._hold_failure(clip, failure, caller)
                 self._pending.remove(clip)
                 yield clip
             else:
@@ -89,7 +93,11 @@ class SpeakingRun:
                 return
 
     def _finished_clips(self, n_workers: int) -> Iterator[PlannedClip]:
-        """After an error, the calls that have started may finish, as they are paid for."""
+        """Yield each clip that a worker finishes. When all workers end, raise their first error.
+
+        After an error, the calls that have started may still finish, because a service may bill
+        them.
+        """
         first_error = None
         while n_workers:
             try:
@@ -106,15 +114,16 @@ class SpeakingRun:
             raise first_error
 
     def _work(self, caller: Caller) -> None:
+        """Make clips until none is left. Report each clip, any error, and None at the end."""
         try:
             with closing(caller):
                 while clip := self._next_clip():
                     try:
                         result = caller.call(clip.inputs)
                     except EngineFailure as failure:
-                        self._hold(clip, failure, caller)
+                        self._hold_failure(clip, failure, caller)
                     else:
-                        self._keep(clip, result)
+                        self._save(clip, result)
                     self._events.put(clip)
         except RunStopped:
             pass
@@ -128,7 +137,7 @@ class SpeakingRun:
         with self._lock:
             return self._pending.popleft() if self._pending else None
 
-    def _keep(self, clip: PlannedClip, result: CallResult) -> None:
+    def _save(self, clip: PlannedClip, result: CallResult) -> None:
         timing = Timing(result.clip.waits, result.clip.elapsed, self._concurrency)
         clip.folder.write_clip(clip.entry, result.clip.wav, timing, result.retries)
         with self._lock:
@@ -136,16 +145,17 @@ class SpeakingRun:
         self._note_success(clip)
 
     def _note_success(self, clip: PlannedClip) -> None:
+        """Record that the engine works, so the failures that were held back now count."""
         with self._lock:
             self._known_good = min(self._known_good or clip, clip, key=_length)
         self._count_held_failures()
 
-    def _hold(self, clip: PlannedClip, failure: EngineFailure, caller: Caller) -> None:
+    def _hold_failure(self, clip: PlannedClip, failure: EngineFailure, caller: Caller) -> None:
         """Hold a failure back. After several in a row, see whether the engine works at all."""
         with self._lock:
             self._held.append((clip, failure))
             if self._known_good is None:
-                different = {(one.inputs["text"], its.kind) for one, its in self._held}
+                different = {(held.inputs["text"], cause.kind) for held, cause in self._held}
                 n_alike = sum(kind == failure.kind for _, kind in different)
                 is_in_doubt = n_alike >= _FAILURES_AT_THE_START
             else:
@@ -155,7 +165,10 @@ class SpeakingRun:
             self._check_the_engine(caller)
 
     def _n_new_failures(self) -> int:
-        """A text that a working engine has failed on before says nothing about the setup."""
+        """Return how many held failures could point to a broken setup.
+
+        A text on which a working engine has failed before says nothing about the setup.
+        """
         return sum(not (self._known_good and clip.has_failed_before) for clip, _ in self._held)
 
     def _check_the_engine(self, caller: Caller) -> None:
@@ -178,6 +191,7 @@ class SpeakingRun:
         self._count_held_failures()
 
     def _count_held_failures(self) -> None:
+        """Log the failures that were held back, as failures of the engine."""
         with self._lock:
             held, self._held = self._held, []
         for clip, failure in held:
@@ -195,8 +209,9 @@ def _in_order_for_warm_up(clips: Sequence[PlannedClip]) -> Iterator[PlannedClip]
     Texts that have failed before come last.
     """
     for has_failed in (False, True):
-        by_length = sorted((c for c in clips if c.has_failed_before == has_failed), key=_length)
+        group = [clip for clip in clips if clip.has_failed_before == has_failed]
+        by_length = sorted(group, key=_length)
         yield from by_length[:1]
         middle = len(by_length) // 2
-        others = sorted(range(1, len(by_length)), key=lambda at: abs(at - middle))
-        yield from (by_length[at] for at in others)
+        others = sorted(range(1, len(by_length)), key=lambda index: abs(index - middle))
+        yield from (by_length[index] for index in others)
