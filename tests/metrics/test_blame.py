@@ -2,7 +2,7 @@ import pytest
 
 from voxgauge.alignment import Step
 from voxgauge.metrics.wer.blame import word_errors
-from voxgauge.stats.summary import WordTally
+from voxgauge.records.words import WordTally
 from voxgauge.text import match
 
 TEXT = "the old bridge still stands"

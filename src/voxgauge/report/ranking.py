@@ -1,4 +1,4 @@
-"""Which items a report puts first."""
+"""The order in which a report or a comparison lists its items."""
 
 from collections.abc import Sequence
 
@@ -10,45 +10,56 @@ from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.figures import Series
 from voxgauge.stats.intervals import Floats
 
-_DEFECT_AS_ERRORS = 0.25  # in ranking, a defect weighs as much as a quarter of the words wrong
-_FAILURE_AS_DEVIATIONS = 1e6
+_WER_OF_A_DEFECT = 0.25  # For the order, one defect is as bad as a WER of 25%.
+_GAP_OF_A_FAILURE = 1e6  # in standard deviations, so that it outweighs any other gap
 
-Row = Sequence[ItemScore]  # one item in each run
+ItemClips = Sequence[ItemScore]  # one item's clip in each run
 
 
 def worst_first(scores: Sequence[ItemScore], metrics: Sequence[Column]) -> list[ItemScore]:
-    """Failed clips, then by wrong words and defects, then by the other headline metrics."""
-    headlines = (_badness(Series.of(m, scores).values, m) for m in metrics if _is_ranked(m))
-    rest = sum(headlines, np.zeros(len(scores)))
+    """Sort clips: failed ones first, then by wrong words and defects, then by the other metrics."""
+    badness = np.zeros(len(scores))
+    for metric in filter(orders_items, metrics):
+        badness += _standardised(Series.of(metric, scores).values, metric)
 
-    def rank(at: int) -> tuple[bool, float, float, str]:
-        score = scores[at]
-        faults = (score.wer or 0.0) + _DEFECT_AS_ERRORS * len(score.flags)
-        return score.status == "ok", -faults, -rest[at], score.item.id
+    def sort_key(index: int) -> tuple[bool, float, float, str]:
+        score = scores[index]
+        faults = (score.wer or 0.0) + _WER_OF_A_DEFECT * len(score.flags)
+        return score.status == "ok", -faults, -badness[index], score.item.id
 
-    return [scores[at] for at in sorted(range(len(scores)), key=rank)]
-
-
-def most_different(comparison: Comparison) -> list[Row]:
-    """Every row: first where only some runs' clips failed, then by how far the runs differ."""
-    places = comparison.paired.places()
-    samples = list(zip(comparison.contest.samples, places, strict=True))
-    failed = [mask[place] for mask, place in zip(comparison.failed.values(), places, strict=True)]
-    gaps = np.ptp(np.array(failed, dtype=float), axis=0) * _FAILURE_AS_DEVIATIONS
-    for at, metric in enumerate(comparison.metrics):
-        if _is_ranked(metric) or metric is DEFECTIVE:
-            table = np.column_stack([sample.series[at].values[place] for sample, place in samples])
-            gaps += np.ptp(_badness(table, metric), axis=1)
-    return [comparison.items[at] for at in np.argsort(-gaps, kind="stable").tolist()]
+    return [scores[index] for index in sorted(range(len(scores)), key=sort_key)]
 
 
-def _is_ranked(metric: Column) -> bool:
+def most_different(comparison: Comparison) -> list[ItemClips]:
+    """Sort the items by how much the systems differ on them.
+
+    The items on which only some systems failed come first. The page's `filters.js` has the same
+    rule, for the systems that the reader chooses.
+    """
+    # For each run, the index of its clip for each item.
+    clip_indices = comparison.paired.places()
+    failures = zip(comparison.failed.values(), clip_indices, strict=True)
+    has_failed = np.array([mask[indices] for mask, indices in failures], dtype=float)
+    gaps = np.ptp(has_failed, axis=0) * _GAP_OF_A_FAILURE
+    samples = list(zip(comparison.contest.samples, clip_indices, strict=True))
+    for column, metric in enumerate(comparison.metrics):
+        if orders_items(metric) or metric is DEFECTIVE:
+            by_run = [sample.series[column].values[indices] for sample, indices in samples]
+            gaps += np.ptp(_standardised(np.column_stack(by_run), metric), axis=1)
+    return [comparison.items[index] for index in np.argsort(-gaps, kind="stable").tolist()]
+
+
+def orders_items(metric: Column) -> bool:
+    """Whether this column takes part in the order of the items."""
     return metric.headline and metric.decides and metric.per_clip
 
 
-def _badness(values: Floats, metric: Column) -> Floats:
-    """In standard deviations from the mean; higher is worse."""
+def _standardised(values: Floats, metric: Column) -> Floats:
+    """Return each value in standard deviations from the mean, so that higher is worse.
+
+    A missing value counts as the mean.
+    """
     known = values[~np.isnan(values)]
-    if not len(known) or not (spread := known.std()):
+    if len(known) == 0 or known.std() == 0:
         return np.zeros_like(values)
-    return np.asarray(metric.sign * np.nan_to_num((values - known.mean()) / spread))
+    return np.asarray(metric.sign * np.nan_to_num((values - known.mean()) / known.std()))

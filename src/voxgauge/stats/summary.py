@@ -1,4 +1,4 @@
-"""From items' scores to the figures of a run and of its groups."""
+"""Working out the figures of a run, and of its groups, from the scores of its clips."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,55 +7,45 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxgauge.records.scores import NOT_THE_SYSTEMS, ItemInfo, ItemScore
+from voxgauge.records.scores import ItemInfo, ItemScore
 from voxgauge.records.setup import DEFECTIVE, Column, share_of_clips
+from voxgauge.records.words import MispronouncedWord, WordTally, mispronounced_words, worst_words
 from voxgauge.stats.figures import Figure, Series, figures
 from voxgauge.stats.intervals import Mask, clusters_of
 
 NO_GROUP = "(none)"
-_WORST_WORDS = 20
 
 
 @dataclass(frozen=True, slots=True)
 class GroupSummary:
-    n: int
+    """The figures of one set of clips: a whole run, or a group such as a language."""
+
+    n: int  # clips
     figures: dict[str, Figure]  # by metric name
-    # For a metric that stands `beside` the system's: the system's figure on the items that it has.
+    # By column of the human recordings: the system's figure on the items that have a recording.
     on_same_items: dict[str, Figure]
     defects: Figure  # the share of clips that have any defect, or failed
 
 
-@dataclass(frozen=True, slots=True)
-class WordTally:
-    word: str
-    wrong: int
-    total: int
-    heard: str  # the commonest mishearing; empty if that is nothing at all
-
-
-class MispronouncedWord(NamedTuple):
-    word: str
-    wrong: int
-    total: int
-    expected: str  # in the IPA, as is the next
-    said: str  # the commonest wrong pronunciation
-
-
 class SpanAccuracy(NamedTuple):
+    """How many of the texts' spans of one kind, such as dates, were read correctly."""
+
     correct: int
     total: int
 
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """All the figures and counts that the reports of one run show."""
+
     overall: GroupSummary
     groups: dict[str, dict[str, GroupSummary]]  # by column, then by its value
     flags: dict[str, Figure]  # the share of items with each defect
     statuses: dict[str, int]  # clips that could not be scored, by cause
-    span_kinds: dict[str, SpanAccuracy]
+    span_kinds: dict[str, SpanAccuracy]  # by kind, such as "date" or "money"
     worst_words: tuple[WordTally, ...]
     mispronounced_words: tuple[MispronouncedWord, ...]
-    blame: dict[str, int]
+    blame: dict[str, int]  # the number of wrong words with each `WordError.blame`
 
 
 def summarise(
@@ -64,6 +54,7 @@ def summarise(
     flags: Sequence[str],
     group_by: Sequence[str],
 ) -> Summary:
+    """Summarise the clips on these columns and defects, as a whole and by each of `group_by`."""
     shares = _figures(scores, [defect_series(flag, scores) for flag in flags])
     spans = Counter((span.kind, span.correct) for score in scores for span in score.spans)
     return Summary(
@@ -75,8 +66,8 @@ def summarise(
             kind: SpanAccuracy(spans[kind, True], spans[kind, True] + spans[kind, False])
             for kind in sorted({kind for kind, _ in spans})
         },
-        worst_words=_worst_words(scores),
-        mispronounced_words=_mispronounced_words(scores),
+        worst_words=worst_words(scores),
+        mispronounced_words=mispronounced_words(scores),
         blame=dict(Counter(error.blame for score in scores for error in score.word_errors)),
     )
 
@@ -86,59 +77,19 @@ def _figures(scores: Sequence[ItemScore], all_series: Sequence[Series]) -> list[
 
 
 def defect_series(flag: str, scores: Sequence[ItemScore]) -> Series:
-    measured = could_show(flag, scores).any()
-    flagged = [flag in score.flags if measured else None for score in scores]
+    """Return whether each clip has the defect. It has no values if no clip was checked for it."""
+    is_checked = could_show(flag, scores).any()
+    flagged = [flag in score.flags if is_checked else None for score in scores]
     return Series.of_values(share_of_clips(flag), flagged)
 
 
 def could_show(flag: str, scores: Sequence[ItemScore]) -> Mask:
+    """Return which clips were checked for the defect."""
     return np.array([flag not in score.unchecked for score in scores])
 
 
-def _worst_words(items: Sequence[ItemScore]) -> tuple[WordTally, ...]:
-    """The words that the system itself gets wrong most often.
-
-    Left out are broken clips, which say nothing about any one word, and errors that the
-    evidence puts down to a recogniser.
-    """
-    totals: Counter[str] = Counter()
-    mishearings: dict[str, Counter[str]] = defaultdict(Counter)
-    for item in items:
-        if item.status == "ok":
-            totals.update(step.expected for step in item.alignment)
-            for error in item.word_errors:
-                if error.blame not in NOT_THE_SYSTEMS:
-                    mishearings[error.word][error.heard] += 1
-    tallies = [
-        WordTally(word, heard.total(), totals[word], max(sorted(heard), key=heard.__getitem__))
-        for word, heard in mishearings.items()
-    ]
-    return tuple(sorted(tallies, key=lambda t: (-t.wrong, t.total, t.word))[:_WORST_WORDS])
-
-
-def _mispronounced_words(items: Sequence[ItemScore]) -> tuple[MispronouncedWord, ...]:
-    """Return the words that are most often mispronounced."""
-    ways: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
-    for item in items:
-        for word, expected, said in item.mispronunciations:
-            ways[word][expected, said] += 1
-    if not ways:
-        return ()
-    totals: Counter[str] = Counter()
-    for item in items:
-        if item.status == "ok":
-            # A name of several words is one mispronunciation, and several steps of the alignment.
-            wrong = Counter(one.word for one in item.mispronunciations)
-            totals.update(Counter(step.expected for step in item.alignment) | wrong)
-    tallies = [
-        MispronouncedWord(word, own.total(), totals[word], *max(sorted(own), key=own.__getitem__))
-        for word, own in ways.items()
-    ]
-    return tuple(sorted(tallies, key=lambda t: (-t.wrong, t.total, t.word))[:_WORST_WORDS])
-
-
 def group_of(item: ItemInfo, columns: str) -> str:
-    """The item's group under one column, or several joined by +. Empty if it lacks them all."""
+    """Return the item's group under one column, or several joined by +; "" if it has no value."""
     values = [item.column(column) for column in columns.split("+")]
     return " / ".join(value or NO_GROUP for value in values) if any(values) else ""
 
@@ -156,11 +107,10 @@ def _summarise_groups(
 
 def _summarise_group(scores: Sequence[ItemScore], metrics: Sequence[Column]) -> GroupSummary:
     by_name = {metric.name: metric for metric in metrics}
-    *found, defects = _figures(scores, [Series.of(m, scores) for m in (*metrics, DEFECTIVE)])
+    *results, defects = _figures(scores, [Series.of(m, scores) for m in (*metrics, DEFECTIVE)])
     on_same_items = {}
-    for metric in filter(lambda metric: metric.beside, metrics):
-        if same := [score for score in scores if score.values.get(metric.name) is not None]:
-            (on_same_items[metric.name],) = _figures(
-                same, [Series.of(by_name[metric.beside], same)]
-            )
-    return GroupSummary(len(scores), dict(zip(by_name, found, strict=True)), on_same_items, defects)
+    for human in filter(lambda metric: metric.beside, metrics):
+        if same := [score for score in scores if score.values.get(human.name) is not None]:
+            on_same_items[human.name] = _figures(same, [Series.of(by_name[human.beside], same)])[0]
+    by_column = dict(zip(by_name, results, strict=True))
+    return GroupSummary(len(scores), by_column, on_same_items, defects)

@@ -1,4 +1,4 @@
-"""Intelligibility: how far what recognisers hear is from the nearest reading of the text."""
+"""The word error rate: how far a clip's transcript is from the nearest reading of its text."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,9 +14,10 @@ from voxgauge.metrics.quarters import LONG_SECONDS, QUARTERS
 from voxgauge.metrics.transcripts import TranscriptMetric
 from voxgauge.metrics.wer.blame import word_errors
 from voxgauge.metrics.wer.columns import wer_columns
+from voxgauge.metrics.wer.explanation import wer_rules
 from voxgauge.metrics.wer.misreadings import MISREADINGS_VERSION, with_misreadings
 from voxgauge.options import Method
-from voxgauge.records.scores import ItemInfo, Scores, Stretch
+from voxgauge.records.scores import ItemInfo, Scores, Stretch, Word
 from voxgauge.records.setup import Column, ModelUsed
 from voxgauge.text import Match, language_note, markup_of, match, rules_version
 from voxgauge.transcription import Transcription
@@ -26,29 +27,32 @@ from voxgauge.transcription.spoken import in_words_of
 from voxgauge.transcription.times import timed
 from voxgauge.transcription.written import written_spans
 
-_ONE_WINDOW_SECONDS = 30  # published scorers hear no more than this
+_ONE_WINDOW_SECONDS = 30  # Published scorers transcribe no more of a clip than this.
 _LISTED_TAGS = 8
 _COUNTS = ("substitutions", "deletions", "insertions", "reference_words")
 
 
 @dataclass(slots=True)
 class WerEvidence:
-    """What each recogniser heard in one clip, by its label."""
+    """Each recogniser's transcript of one clip, by the recogniser's label."""
 
     transcripts: dict[str, str] = field(default_factory=dict)
-    # The rest of each transcription. A transcript from the manifest has none.
+    # The rest of each transcription, such as word times. A transcript from the manifest has none.
     details: dict[str, Transcription] = field(default_factory=dict)
     prompt: str = ""  # a transcript of the voice prompt, if the clip may repeat words from it
 
     def __getitem__(self, label: str) -> Transcription:
+        """Return one recogniser's whole transcription."""
         details = self.details.get(label) or Transcription()
         return replace(details, transcript=self.transcripts[label])
 
 
 @dataclass
 class WerInfo:
+    """What the metric stores about the run as a whole."""
+
     languages: tuple[str, ...] = ()
-    long: bool = False  # some clip is long enough to have quarters
+    long: bool = False  # whether some clip is long enough to be scored in quarters
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -57,18 +61,35 @@ class WerScores(Scores):
 
     matches: dict[str, Match] = field(default_factory=dict)  # by recogniser
     transcription: Transcription = field(default_factory=Transcription)  # the one that counts
-    said: tuple[Step, ...] = ()  # all that it heard against our readings, whatever the protocol
+    # That transcription, aligned under voxgauge's own rules even if the protocol has others.
+    said: tuple[Step, ...] = ()
 
 
 class Wer(TranscriptMetric):
-    needs, rank, scores_failures = ("text",), 10, True
-    Settings, Evidence, RunInfo = WerSettings, WerEvidence, WerInfo
+    """Transcribes each clip, and scores each transcript under each of the protocol's rule sets.
+
+    A rule set says how texts are normalised and which readings are accepted. One of them is the
+    headline, which gives the column `wer`. For each clip, the transcript with the lowest WER counts.
+    """
+
+    needs = ("text",)
+    rank = 10
+    scores_failures = True  # A failed clip is scored as an empty transcript.
+    Settings = WerSettings
+    Evidence = WerEvidence
+    RunInfo = WerInfo
     settings: WerSettings
     run_info: WerInfo
 
     def columns(self) -> list[Column]:
-        labels, tabled = [model.label for model in self.models], self.protocol.report.table
-        return wer_columns(self.settings, labels, tabled, has_long_clips=self.run_info.long)
+        settings, languages = self.settings, self.run_info.languages
+        return wer_columns(
+            settings,
+            [model.label for model in self.models],
+            self.protocol.report.table,
+            wer_rules(settings, self.models, languages, has_lexicon=bool(self.lexicon)),
+            has_long_clips=self.run_info.long,
+        )
 
     def extras(self) -> Extras:
         rates = [f"{unit}_{model.label}" for model in self.models for unit in ("wer", "cer")]
@@ -100,15 +121,18 @@ class Wer(TranscriptMetric):
         return fields
 
     def is_transcribed(self, item: Item, method: Method) -> bool:
-        """A transcript in the manifest takes the recogniser's place, unless `--asr` names one."""
+        """Whether to transcribe the item. One with a transcript needs none, except with `--asr`."""
         return item.audio is not None and (bool(method.asr) or not item.transcripts)
 
     def prepare(self, plan: Plan) -> None:
         super().prepare(plan)
         taken = {*self.settings.all_rules, *(probe.label for probe in self.probes)}
-        supplied = dict.fromkeys(label for item in plan.items for label in item.transcripts)
-        self._supplied = {c: f"{c}_supplied" if c in taken else c for c in supplied}
-        labels = list(self._supplied.values())
+        supplied = dict.fromkeys(name for item in plan.items for name in item.transcripts)
+        # Transcripts from the manifest count as those of one more recogniser, with its own label.
+        self._supplied_labels = {
+            name: f"{name}_supplied" if name in taken else name for name in supplied
+        }
+        labels = list(self._supplied_labels.values())
         self.models = (*(ModelUsed("asr", label, label) for label in labels), *self.models)
         if supplied:
             plan.departures.append(f"transcripts supplied in the manifest: {', '.join(labels)}")
@@ -116,6 +140,7 @@ class Wer(TranscriptMetric):
         plan.notes += self._notes(plan)
 
     def _notes(self, plan: Plan) -> Iterator[str]:
+        """Yield what the user should know about how these texts are scored."""
         if self.settings.reads_aloud:
             yield from filter(None, map(language_note, self.run_info.languages))
             marks = (tag for item in plan.items for tag in markup_of(item.text, item.lang))
@@ -128,7 +153,7 @@ class Wer(TranscriptMetric):
         elif self.lexicon:
             yield f"The lexicon is not used: {plan.protocol.name} fixes its own readings."
         if plan.method.cascade and len(self.probes) > 1:
-            yield "Later recognisers heard only the items whose scores they could change."
+            yield "Later recognisers transcribed only the items whose scores they could change."
 
     def measure(self, takes: Sequence[Take], ask: Ask) -> list[WerEvidence]:
         self.run_info.long = any(take.sound.duration >= LONG_SECONDS for take in takes)
@@ -152,12 +177,15 @@ class Wer(TranscriptMetric):
     def _supplied_transcripts(self, take: Take) -> dict[str, str]:
         if take.human:
             return {}
-        return {self._supplied[label]: text for label, text in take.item.transcripts.items()}
+        return {self._supplied_labels[name]: text for name, text in take.item.transcripts.items()}
 
     def _transcribe_prompts(
         self, probe: Transcriber, pairs: Sequence[tuple[Take, WerEvidence]], ask: Ask
     ) -> None:
-        """Transcribe the prompt of each clip that has extra words, since they may come from it."""
+        """Transcribe the voice prompt of each clip that has two added words in a row.
+
+        The added words may come from the prompt, which the defect `prompt_leak` checks.
+        """
         suspects = []
         for take, evidence in pairs:
             if "ref_audio" in take.clips and not (take.human or evidence.prompt):
@@ -173,8 +201,8 @@ class Wer(TranscriptMetric):
     def _is_settled(self, item: Item, evidence: WerEvidence) -> bool:
         """Whether no further transcript could change any of the item's error rates.
 
-        That takes a transcript without an error. It must also have no digits left, because another
-        recogniser may hear in words that they were misread.
+        This needs a transcript without an error. The transcript must also have no digits, because
+        another recogniser may write the number in words, which can show that it was misread.
         """
         can_be_overruled = not language_note(item.lang) and any(
             rules.accept == "readings" for rules in self.settings.all_rules.values()
@@ -193,12 +221,12 @@ class Wer(TranscriptMetric):
     def _hypothesis(
         self, rule_set: str, item: Item | ItemInfo, evidence: WerEvidence, label: str
     ) -> str:
-        """Return the words to score. Published rules take the plain transcript."""
+        """Return the text to score for one recogniser. Published rules take its plain transcript."""
         if self.settings.all_rules[rule_set].accept != "readings":
             return evidence.transcripts[label]
         said = evidence[label].said
         if not language_note(item.lang):
-            # Digits are no evidence of how a number was said, where another heard it in words.
+            # Digits do not show how a number was said. Another recogniser's words for it do.
             for other in evidence.transcripts:
                 if other != label:
                     said = in_words_of(said, evidence[other].said, item.lang)
@@ -230,27 +258,21 @@ class Wer(TranscriptMetric):
         }
         matches = by_rule_set[self.settings.headline]
         best = min(matches, key=lambda label: matches[label].wer)
-        winner, transcription = matches[best], evidence[best]
+        best_match, transcription = matches[best], evidence[best]
         values, counts = _error_rates(by_rule_set, self.settings.headline)
 
         # Insertions are left out: a recogniser stuck in a loop writes hundreds that nobody said.
-        n_spoken = winner.words.length - winner.words.deletions
+        n_spoken = best_match.words.length - best_match.words.deletions
         has_rate = n_spoken > 0 and measurement.sounding > 0
         values["speaking_rate"] = n_spoken / measurement.sounding if has_rate else None
 
-        # Any recogniser's times serve, as they all heard the same clip.
-        others = (details.words for details in evidence.details.values() if details.words)
-        words = transcription.words or next(others, ())
-        alignment = said = timed(winner.alignment, words, measurement.duration)
+        # Any recogniser's word times can be used, because all transcribed the same clip.
+        other_words = (details.words for details in evidence.details.values() if details.words)
+        words = transcription.words or next(other_words, ())
+        alignment = timed(best_match.alignment, words, measurement.duration)
+        said = alignment
         if is_ok and self.settings.rules[self.settings.headline].accept != "readings":
-            normalised = item.text_normalized
-            ours = match(
-                item.text,
-                transcription.said,
-                item.language_tag,
-                text_normalized=normalised,
-            )
-            said = timed(ours.alignment, words, measurement.duration)
+            said = _aligned_by_our_rules(item, transcription, words, measurement.duration)
 
         quarters = []
         if is_ok and measurement.duration >= LONG_SECONDS:
@@ -263,11 +285,11 @@ class Wer(TranscriptMetric):
             counts=counts,
             stretches={"wer": tuple(quarters)} if quarters else {},
             details=dict(zip(_COUNTS, counts["wer"], strict=True))
-            | {"wer_matched_reference": winner.reference, "wer_matched_asr": best},
+            | {"wer_matched_reference": best_match.reference, "wer_matched_asr": best},
             remarks=tuple(self._remarks(evidence, measurement.duration)),
             words=transcription.words,
             alignment=alignment,
-            spans=tuple(winner.spans),
+            spans=tuple(best_match.spans),
             word_errors=word_errors(alignment, matches, list(human)),
             matches=matches,
             transcription=transcription,
@@ -275,6 +297,7 @@ class Wer(TranscriptMetric):
         )
 
     def _remarks(self, evidence: WerEvidence, duration: float) -> Iterator[str]:
+        """Yield what was unusual in the way this clip was transcribed."""
         if duration > _ONE_WINDOW_SECONDS:
             yield f"longer than {_ONE_WINDOW_SECONDS} s: all of it was transcribed, in pieces"
         for label, details in evidence.details.items():
@@ -282,6 +305,16 @@ class Wer(TranscriptMetric):
                 yield f"{label} looped, so the clip was transcribed again in pieces"
             elif details.looped:
                 yield f"{label} may have looped: its transcript was scored as it is"
+
+
+def _aligned_by_our_rules(
+    item: ItemInfo, transcription: Transcription, words: Sequence[Word], duration: float
+) -> tuple[Step, ...]:
+    """Align a transcription under voxgauge's own rules, and give each step its times."""
+    matched = match(
+        item.text, transcription.said, item.language_tag, text_normalized=item.text_normalized
+    )
+    return timed(matched.alignment, words, duration)
 
 
 def _error_rates(
@@ -306,10 +339,11 @@ def _error_rates(
 
 def _quarters(steps: Sequence[Step]) -> Iterator[tuple[int, ErrorCounts, Stretch]]:
     """Yield the errors in each quarter of the text. An insertion goes with the word before it."""
-    expected = [at for at, step in enumerate(steps) if step.expected]
-    if len(expected) < len(QUARTERS):
+    text_words = [index for index, step in enumerate(steps) if step.expected]
+    if len(text_words) < len(QUARTERS):
         return
-    cuts = [0, *(expected[n * len(expected) // len(QUARTERS)] for n in QUARTERS[:-1]), None]
+    inner_cuts = [text_words[n * len(text_words) // len(QUARTERS)] for n in QUARTERS[:-1]]
+    cuts = [0, *inner_cuts, len(steps)]
     for number, (start, stop) in zip(QUARTERS, pairwise(cuts), strict=True):
         part = steps[start:stop]
         count = Counter(step.operation for step in part)

@@ -1,8 +1,9 @@
-"""Misreadings that a transcript still hides, found by their phonemes.
+"""Finding the misreadings that a transcript hides, by the phonemes in the audio.
 
-Whisper writes "Louis XIV" for "Louis fourteen" and "Elm St." for "Elm saint", and often keeps to
-that when it is asked for words. So each reading that such a span can have is weighed against the
-audio, and a wrong one replaces the span if it is clearly what was said.
+Whisper writes "Louis XIV" when a system says "Louis fourteen", and "Elm St." when it says "Elm
+saint". It often does so even when it is asked to write words. So the pronunciation checker scores
+each reading of such a span against the audio. If a wrong reading is clearly what was said, it
+replaces the span in the transcript.
 """
 
 import json
@@ -25,43 +26,48 @@ from voxgauge.transcription import Transcription
 from voxgauge.transcription.times import timed
 
 MISREADINGS_VERSION = 1
-# Log odds of a wrong reading against the best right one. The readings of a Roman numeral may differ
-# in one faint sound, as "eight" and "eighth" do, and a right one has "the" before it as a rule.
-_DECISIVE, _DECISIVE_FOR_A_NUMERAL = 3.0, 0.5
-_MOST_READINGS = 24  # of each sort. A span with more right ones is left alone
-_QUESTION = TypeAdapter(tuple[list[list[str]], list[Piece]])
+# A wrong reading is taken if its log odds against the best right reading are at least this.
+_MARGIN = 3.0
+# A Roman numeral needs a smaller margin. Its readings may differ in one faint sound, as "eight" and
+# "eighth" do, and a right reading usually also has "the" before it.
+_MARGIN_FOR_A_ROMAN_NUMERAL = 0.5
+_MOST_READINGS = 24  # A span with more right readings than this is not checked.
+# A request's text is JSON: the readings of each word, and the pieces that the clip is cut into.
+_REQUEST_TEXT = TypeAdapter(tuple[list[list[str]], list[Piece]])
 
 
-class _HeardWord(NamedTuple):
-    """A word or a span of a transcript."""
+class _TranscriptWord(NamedTuple):
+    """A word of a transcript, or a span such as "XIV", with the ways to say it."""
 
     written: str
-    kind: str
-    place: int  # in the transcript, or -1 if it is not written there in this way
-    right: list[str]
-    wrong: list[str]
+    kind: str  # such as "roman"; empty for an ordinary word
+    offset: int  # of `written` in the transcript, or -1 if it is spelled differently there
+    right: list[str]  # the readings that fit the context
+    wrong: list[str]  # the readings that fit only other contexts
 
 
 class ReadingProbe(Probe):
-    """Weighs the readings that a job's text lists for each word."""
+    """Scores each reading that a job's text lists for each word, against the audio."""
 
     version = MISREADINGS_VERSION
 
     def examine(self, loaded: None, job: Job) -> list[dict[str, float]]:
-        words, pieces = _QUESTION.validate_json(job.text)
+        words, pieces = _REQUEST_TEXT.validate_json(job.text)
         answers = examine_in_pieces(
             checker_for(job.lang).choose_readings, job.samples, words, pieces
         )
-        return [weighed for _, own in answers for weighed in own]
+        return [scores for _, piece_scores in answers for scores in piece_scores]
 
 
 def with_misreadings(
     takes: Sequence[Take], transcriptions: Sequence[Transcription], ask: Ask
 ) -> list[Transcription]:
     """Return the transcriptions, with the words that were said in place of each misread span."""
-    pairs = list(zip(takes, transcriptions, strict=True))
-    all_words = [_heard_words(one.said, take.item.lang) for take, one in pairs]
-    requests = (_request(*pair, words) for pair, words in zip(pairs, all_words, strict=True))
+    all_words = [
+        _transcript_words(transcription.said, take.item.lang)
+        for take, transcription in zip(takes, transcriptions, strict=True)
+    ]
+    requests = map(_request, takes, transcriptions, all_words)
     answers = ask(ReadingProbe(label="readings"), requests)
     return [
         _with_wrong_readings(transcription, words, answer) if answer else transcription
@@ -69,55 +75,65 @@ def with_misreadings(
     ]
 
 
-def _heard_words(transcript: str, lang: str) -> list[_HeardWord]:
+def _transcript_words(transcript: str, lang: str) -> list[_TranscriptWord]:
+    """Return a transcript's words with their readings, or nothing if it has no span to check."""
     if lang not in CHECKERS or len(transcript) > MAX_TEXT_CHARACTERS:
         return []
     in_context = segments(transcript, lang, None, heard=False)
     if not any(part.kind for part in in_context):
         return []
-    anywhere = {(p.start, p.written): p for p in segments(transcript, lang, None, heard=True)}
+    in_any_context = {
+        (part.start, part.written): part for part in segments(transcript, lang, None, heard=True)
+    }
     words = []
     for part in in_context:
-        place = part.start if transcript.startswith(part.written, part.start) else -1
-        right, wrong = _readings(part) if part.kind else [], []
-        if right and place >= 0 and len(right) <= _MOST_READINGS:
-            others = _readings(anywhere.get((part.start, part.written), part))
+        offset = part.start if transcript.startswith(part.written, part.start) else -1
+        right = _readings(part) if part.kind else []
+        wrong = []
+        if right and offset >= 0 and len(right) <= _MOST_READINGS:
+            others = _readings(in_any_context.get((part.start, part.written), part))
             # "st" is a way to write "St.", and not a way to say it.
             unspoken = set(part.written.lower().split()) - set(right[0].split())
             wrong = [one for one in others if one not in right and unspoken.isdisjoint(one.split())]
-        if not wrong:
+        if not wrong:  # There is nothing to choose, so one reading is enough.
             right = [" ".join(word for word, _ in first_path(part.reading))]
         if all(right):
-            words.append(_HeardWord(part.written, part.kind, place, right, wrong))
+            words.append(_TranscriptWord(part.written, part.kind, offset, right, wrong))
     return words
 
 
 def _readings(part: Segment) -> list[str]:
-    """Return the readings of a span. There is one more than the limit, if it has too many."""
+    """Return the readings of a span. If it has too many, stop at one more than the limit."""
     paths = islice(spoken_paths(part.reading), _MOST_READINGS + 1)
     readings = [" ".join(path) for path in paths if path]
     return readings if len(readings) > _MOST_READINGS else list(dict.fromkeys(readings))
 
 
-def _request(take: Take, transcription: Transcription, words: list[_HeardWord]) -> Request | None:
+def _request(
+    take: Take, transcription: Transcription, words: list[_TranscriptWord]
+) -> Request | None:
+    """Return the request for one clip, or None if none of its words could have been misread."""
     if not any(word.wrong for word in words):
         return None
     steps = [Step("match", word.written, word.written, -1) for word in words]
-    times = [(s.start, s.end) for s in timed(steps, transcription.words, take.sound.duration)]
+    timed_steps = timed(steps, transcription.words, take.sound.duration)
+    times = [(step.start, step.end) for step in timed_steps]
     if not (pieces := pieces_of(times, take.sound.duration)):
         return None
-    question = json.dumps([[word.right + word.wrong for word in words], pieces])
-    return Request(take.clip, lang=take.item.lang, text=question)
+    text = json.dumps([[word.right + word.wrong for word in words], pieces])
+    return Request(take.clip, lang=take.item.lang, text=text)
 
 
 def _with_wrong_readings(
-    transcription: Transcription, words: list[_HeardWord], answer: list[dict[str, float]]
+    transcription: Transcription, words: list[_TranscriptWord], answer: list[dict[str, float]]
 ) -> Transcription:
+    """Replace each span for which a wrong reading scores clearly higher than every right one."""
     said = transcription.said
-    for word, weighed in reversed(list(zip(words, answer, strict=True))):
-        right = [weighed[reading] for reading in word.right if reading in weighed]
-        best = max(weighed, key=weighed.__getitem__, default="")
-        margin = _DECISIVE_FOR_A_NUMERAL if word.kind == "roman" else _DECISIVE
-        if right and weighed[best] - max(right) >= margin:
-            said = said[: word.place] + best + said[word.place + len(word.written) :]
+    # The last word comes first, so that a replacement does not move the offsets still to be used.
+    for word, scores in reversed(list(zip(words, answer, strict=True))):
+        right = [scores[reading] for reading in word.right if reading in scores]
+        best = max(scores, key=scores.__getitem__, default="")
+        margin = _MARGIN_FOR_A_ROMAN_NUMERAL if word.kind == "roman" else _MARGIN
+        if right and scores[best] - max(right) >= margin:
+            said = said[: word.offset] + best + said[word.offset + len(word.written) :]
     return transcription if said == transcription.said else replace(transcription, spoken=said)

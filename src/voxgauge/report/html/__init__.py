@@ -1,4 +1,4 @@
-"""A run or a comparison as one page that works offline."""
+"""The HTML pages: a run's report and a comparison, each as one file that works offline."""
 
 from voxgauge.report.html.pages import (
     COMPARISON_PAGE,

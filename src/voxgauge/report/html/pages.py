@@ -1,4 +1,4 @@
-"""Filling the templates."""
+"""Filling in the templates of the report and of the comparison."""
 
 import re
 from collections.abc import Sequence
@@ -6,86 +6,96 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from voxgauge import __version__
-from voxgauge.records.scores import ItemInfo
-from voxgauge.records.setup import DEFECTIVE, Column
+from voxgauge.records.setup import DEFECTIVE, WER, Column
 from voxgauge.report import listeners, wording
 from voxgauge.report.controls import harmless_page
-from voxgauge.report.html import charts
-from voxgauge.report.html.items import listing, tag
-from voxgauge.report.html.sources import Sources, address_of
-from voxgauge.report.ranking import Row, most_different, worst_first
+from voxgauge.report.html import charts, terms
+from voxgauge.report.html.items import item_lines, tag
+from voxgauge.report.html.links import GroupFilters, link_to_report
+from voxgauge.report.html.sources import AudioSources
+from voxgauge.report.ranking import ItemClips, most_different, orders_items, worst_first
 from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.figures import failed, failure_count, is_defective
 from voxgauge.stats.groups import Regression
 from voxgauge.stats.intervals import sampling_note
 from voxgauge.stats.results import Results
-from voxgauge.stats.summary import NO_GROUP, group_of
-from voxgauge.stats.takes import causes_of
+from voxgauge.stats.takes import WRONG_WORDS, causes_of
+from voxgauge.stats.verdicts import by_system_and_group
 from voxgauge.wording import counted
 
 REPORT_PAGE = "report.html"
 COMPARISON_PAGE = "comparison.html"
-MAX_GROUPS = 200  # rows of a table; the run's other files hold them all
+MAX_GROUPS = 200  # A table has at most this many rows. The JSON files have all groups.
 _COLUMN_TITLES = {"lang": "language", "voice_id": "voice"}
-_DESCRIBED = ("name", "title", "unit", "decimals", "better")  # what the script knows of a column
-
-View = dict[str, str]  # of the list of items, as `list.js` reads it from the address
 
 
 def render_report(run: Results, folder: Path, *, embed_audio: int = 0) -> str:
-    """The page of a run, to be saved in `folder`, with the audio of its worst items inside."""
+    """Return the HTML of a run's report, with links that work if it is saved in `folder`.
+
+    The audio of the `embed_audio` worst items is put inside the page.
+    """
     figures = run.summary.overall.figures
     measured = {metric.name: metric for metric in run.columns if figures[metric.name].n}
-    headlines = [metric for metric in measured.values() if metric.headline]
     rows = [[score] for score in worst_first(run.items, run.columns)]
-    shown = [metric for metric in run.setup.clip_columns if metric.name in measured]
+    clip_metrics = [metric for metric in run.setup.clip_columns if metric.name in measured]
+    faults_by_clip = [causes_of(score) for score in run.items]
+    notes = list(run.notes)
+    if note := sampling_note([score.item for score in run.items]):
+        notes.append(note)
     template = _environment().get_template(REPORT_PAGE)
     page = template.render(
-        _list_of({run.name: run}, rows, shown, folder, embed_audio),
+        _list_variables({run.name: run}, rows, clip_metrics, folder, embed_audio),
         run=run,
+        setup=run.setup,
         summary=run.summary,
         scales=run.setup.scales,
         figures=figures,
         measured=measured,
-        headlines=headlines,
+        headlines=[metric for metric in measured.values() if metric.headline],
         every_column=[*run.columns, DEFECTIVE],
+        n_faulty=sum(bool(faults) for faults in faults_by_clip),
+        n_with_wrong_words=sum(WRONG_WORDS in faults for faults in faults_by_clip),
         n_defective=sum(map(is_defective, run.items)),
         failures=failure_count(failed(run.items)),
-        is_misread=any(causes_of(score) for score in run.items),
-        found={name: figure for name, figure in run.summary.flags.items() if figure.mean},
-        notes=[*run.notes, *filter(None, [sampling_note([s.item for s in run.items])])],
+        defect_rates={name: rate for name, rate in run.summary.flags.items() if rate.mean},
+        notes=notes,
     )
     return harmless_page(page)
 
 
 def render_comparison(comparison: Comparison, folder: Path, *, embed_audio: int = 0) -> str:
-    """The page of a comparison, with the audio of the items that differ most inside."""
+    """Return the HTML of a comparison, with links that work if it is saved in `folder`.
+
+    The audio of the `embed_audio` items on which the systems differ most is put inside the page.
+    """
     runs = dict(zip(comparison.names, comparison.compared, strict=True))
-    shown = [metric for metric in comparison.metrics if metric.headline and metric.per_clip]
-    regressed: dict[tuple[str, str], list[Regression]] = {}
-    losses: dict[tuple[str, str], list[Regression]] = {}
+    clip_metrics = [metric for metric in comparison.metrics if metric.headline and metric.per_clip]
+    regressions_by_group: dict[tuple[str, str], list[Regression]] = {}
     for regression in comparison.regressions:
-        losses.setdefault((regression.system, regression.group), []).append(regression)
-        for key in regression.keys:
-            regressed.setdefault(key, []).append(regression)
+        for column_and_value in regression.keys:
+            regressions_by_group.setdefault(column_and_value, []).append(regression)
+    reports = {
+        name: link_to_report(run.folder / REPORT_PAGE, folder / COMPARISON_PAGE)
+        for name, run in runs.items()
+        if run.folder and (run.folder / REPORT_PAGE).is_file()
+    }
+    variables = _list_variables(runs, most_different(comparison), clip_metrics, folder, embed_audio)
+    variables["data"]["reports"] = [reports.get(name) for name in runs]
+    group_boards = [board for boards in comparison.by_group.values() for board in boards.values()]
     template = _environment().get_template(COMPARISON_PAGE)
     page = template.render(
-        _list_of(runs, most_different(comparison), shown, folder, embed_audio),
+        variables,
         comparison=comparison,
-        reports={
-            name: _report_address(run.folder, folder)
-            for name, run in runs.items()
-            if run.folder and (run.folder / REPORT_PAGE).is_file()
-        },
-        regressed=regressed,
-        losses=list(losses.values()),
-        has_tested_groups=any(b.tested for by in comparison.by_group.values() for b in by.values()),
+        setup=comparison.compared[0].setup,
+        reports=reports,
+        regressions_by_group=regressions_by_group,
+        losses=by_system_and_group(comparison.regressions),
+        has_tested_groups=any(board.tested for board in group_boards),
         axes={
             metric.name: charts.difference_axis(comparison.differences, metric)
             for metric in comparison.metrics
@@ -97,87 +107,81 @@ def render_comparison(comparison: Comparison, folder: Path, *, embed_audio: int 
     return harmless_page(page)
 
 
-def _list_of(
+def _list_variables(
     runs: dict[str, Results],
-    rows: Sequence[Row],
-    shown: Sequence[Column],
+    rows: Sequence[ItemClips],
+    clip_metrics: Sequence[Column],
     folder: Path,
     embed_audio: int,
 ) -> dict[str, Any]:
-    """What both pages need for their list of items."""
-    columns, sources = _columns(list(runs.values()), rows), Sources(folder)
-    described = {
-        column.name: {key: getattr(column, key) for key in _DESCRIBED}
-        for columns_of_one in (*(run.columns for run in runs.values()), shown)
-        for column in columns_of_one
-    }
-    lines, phrases = listing(rows, shown, columns, sources, embed_audio)
+    """Return the template variables for the list of items, which both pages have."""
+    columns = _filter_columns(list(runs.values()), rows)
+    sources = AudioSources(folder)
+    lines, phrases = item_lines(rows, clip_metrics, columns, sources, embed_audio)
+    every_metric = [column for run in runs.values() for column in run.columns]
+    defects = {name: text for run in runs.values() for name, text in run.setup.flags.items()}
     return {
         "lines": lines,
+        "clip_metrics": clip_metrics,
+        "defects": defects,
+        "filters": GroupFilters([row[0].item for row in rows]),
         "data": {
             "systems": list(runs),
-            "metrics": [described[metric.name] for metric in shown],
-            "measured": described,
-            "columns": [[column, _in_words(column)] for column in columns],
-            "defects": {name: text for r in runs.values() for name, text in r.setup.flags.items()},
+            "reports": [],
+            "metrics": [_for_the_script(metric) for metric in clip_metrics],
+            "metricsByName": {metric.name: _for_the_script(metric) for metric in every_metric},
+            "columns": [[column, _column_title(column)] for column in columns],
+            "defects": defects,
+            "blame": terms.BLAME_RULES,
+            "failedClip": terms.FAILED_CLIP,
             "sources": sources.addresses,
             "phrases": phrases,
         },
-        "views": _Views([row[0].item for row in rows]),
     }
 
 
-def _columns(runs: Sequence[Results], rows: Sequence[Row]) -> list[str]:
-    """The manifest's columns that tell items apart."""
+def _for_the_script(metric: Column) -> dict[str, Any]:
+    """Return what the page's script needs to know about a column."""
+    return {
+        "name": metric.name,
+        "title": metric.title,
+        "unit": metric.unit,
+        "decimals": metric.decimals,
+        "better": metric.better,
+        "meaning": terms.meaning(metric),
+        "ordersItems": orders_items(metric),
+    }
+
+
+def _filter_columns(runs: Sequence[Results], rows: Sequence[ItemClips]) -> list[str]:
+    """Return the manifest's columns that get a filter, because the items differ in them."""
     grouped = [name for run in runs for name in (*run.setup.layout.groups, *run.setup.group_by)]
-    columns = dict.fromkeys(["lang", "subset", *"+".join(grouped).split("+"), "voice_id", "take"])
+    single = [column for name in grouped for column in name.split("+")]
+    columns = dict.fromkeys(["lang", "subset", *single, "voice_id", "take"])
     return [column for column in columns if len({tag(row[0].item, column) for row in rows}) > 1]
 
 
-class _Views:
-    """The views of the list that the tables link to."""
-
-    def __init__(self, items: Sequence[ItemInfo]) -> None:
-        self._items = items
-        self._members: dict[str, dict[str, ItemInfo]] = {}
-
-    def of_group(self, columns: str, group: str) -> View:
-        if columns not in self._members:
-            self._members[columns] = {
-                name or NO_GROUP: item
-                for item in self._items
-                for name in (group_of(item, columns), *[item.voice] * (columns == "voice_id"))
-            }
-        if (item := self._members[columns].get(group or NO_GROUP)) is None:
-            return {}
-        return {f"in.{column}": tag(item, column) or NO_GROUP for column in columns.split("+")}
-
-    def of_regression(self, regression: Regression) -> View:
-        """The group's items, with those that the system does worst first."""
-        metric = regression.metric
-        view = self.of_group(*regression.keys[0]) | {"system": regression.system}
-        if not metric.headline:
-            return view
-        return view | {"sort": f"{metric.name}.{'high' if metric.better == 'lower' else 'low'}"}
-
-
-def _report_address(run_folder: Path, folder: Path) -> str:
-    """It carries the way back, since a run may be in many comparisons."""
-    back = urlencode({"from": address_of(folder / COMPARISON_PAGE, run_folder)})
-    return f"{address_of(run_folder / REPORT_PAGE, folder)}#{back}"
-
-
-def _in_words(columns: str) -> str:
-    names = (_COLUMN_TITLES.get(name, name).replace("_", " ") for name in columns.split("+"))
-    return " and ".join(names)
+def _column_title(columns: str) -> str:
+    """Return a title such as "language and voice" for manifest columns such as "lang+voice_id"."""
+    titles = (_COLUMN_TITLES.get(name, name).replace("_", " ") for name in columns.split("+"))
+    return " and ".join(titles)
 
 
 def _breakable(name: str) -> Markup:
-    """A name that may wrap between its parts, so that none is split or cut."""
-    return Markup("<bdi>{}</bdi>").format(Markup("<wbr>").join(re.split(r"(?<=[_/])(?=.)", name)))
+    """Return a system's name as HTML that may wrap after each _ and /."""
+    parts = re.split(r"(?<=[_/])(?=.)", name)
+    return Markup("<bdi>{}</bdi>").format(Markup("<wbr>").join(parts))
+
+
+def _plain_number(value: float | None, metric: Column) -> str:
+    """Return a value as the page shows it but without its unit, for a spreadsheet."""
+    if value is None:
+        return ""
+    return metric.format(value).removesuffix(metric.unit).strip()
 
 
 def _asset(name: str) -> Markup:
+    """Return the text of one of the page's styles or scripts."""
     return Markup((files(__package__) / "templates" / name).read_text(encoding="utf-8"))
 
 
@@ -191,14 +195,20 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {"breakable": _breakable, "counted": counted, "in_words": _in_words}
+    environment.filters |= {
+        "breakable": _breakable,
+        "column_title": _column_title,
+        "counted": counted,
+        "plain_number": _plain_number,
+    }
     environment.globals |= {
         "asset": _asset,
         "charts": charts,
         "listeners": listeners,
+        "terms": terms,
         "wording": wording,
         "version": __version__,
-        "BLAME": wording.BLAME,
         "MAX_GROUPS": MAX_GROUPS,
+        "WER": WER,
     }
     return environment

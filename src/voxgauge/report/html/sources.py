@@ -1,4 +1,4 @@
-"""Where a page finds its audio: beside it on disk, or inside it."""
+"""The addresses from which a page plays its audio: a file's relative path, or embedded MP3."""
 
 import base64
 import io
@@ -10,26 +10,34 @@ from voxgauge.records.files import is_replaced
 from voxgauge.records.scores import AudioFile
 
 _EMBEDDED_RATE = 24_000  # Hz
-_COMPRESSION = 0.7  # of MP3's range: about 50 kbit/s
+_COMPRESSION = 0.7  # on a scale from 0 to 1; it gives about 50 kbit/s
 
 
-class Sources:
+class AudioSources:
     """The addresses of a page's audio. Each file is listed once, however many items use it."""
 
     def __init__(self, folder: Path) -> None:
         self.addresses: list[str] = []
         self._folder = folder.absolute()
         self._numbers: dict[AudioFile, int | None] = {}
-        self._folders: dict[str, str] = {}
+        self._folders: dict[str, str] = {}  # the address of each folder, which is slow to find
 
     def number(self, file: AudioFile, *, embed: bool = False) -> int | None:
-        """The place of a file in `addresses`; None if there is no file with the scored audio."""
+        """Return the file's index in `addresses`, and add the file if it is new.
+
+        Return None if no file holds the audio that was scored. With `embed`, the address holds the
+        audio itself.
+        """
         if file not in self._numbers:
             self._numbers[file] = self._add(file)
         number = self._numbers[file]
-        if embed and number is not None and not self.addresses[number].startswith("data:"):
+        if embed and number is not None and not self.is_embedded(number):
             self.addresses[number] = _embedded(Path(file.path)) or self.addresses[number]
         return number
+
+    def is_embedded(self, number: int | None) -> bool:
+        """Whether the audio with this index is inside the page."""
+        return number is not None and self.addresses[number].startswith("data:")
 
     def _add(self, file: AudioFile) -> int | None:
         if not file.path or is_replaced(file):
@@ -42,15 +50,15 @@ class Sources:
 
 
 def address_of(path: Path, folder: Path) -> str:
-    """As a page in `folder` links to it."""
+    """Return the URL by which a page in `folder` links to the path."""
     try:
         return quote(os.fsencode(Path(os.path.relpath(path, folder)).as_posix()))
-    except ValueError:  # on another drive
+    except ValueError:  # The path is on another drive.
         return path.absolute().as_uri()
 
 
 def _embedded(path: Path) -> str | None:
-    """The clip as MP3, which every browser plays; None if it is broken."""
+    """Return a clip as a data URL of MP3, or None if the clip cannot be decoded."""
     import soundfile
     import soxr
 

@@ -1,147 +1,185 @@
-// One item as a card. It has one clip in a report, and one for each system in a comparison.
+// Drawing one item as a card. It has one clip in a report, and one for each system in a comparison.
 
-const data = JSON.parse(byId("data").textContent);
-const lines = byId("lines").firstChild.data.split("\n");
-const isComparison = data.systems.length > 1;
+const MOST_ACCEPTED = 8; // The line of accepted differences lists this many.
+const MOST_TAB_STOPS = 12; // In a strip with more stretches, the Tab key skips them.
 
-// `faults`, and the `values` and `wrong` words among the facts, have an entry for each clip.
-class Item {
-  #facts;
-
-  constructor([id, tags, faults], at) {
-    Object.assign(this, { id, tags, faults, at });
-  }
-
-  get facts() {
-    return (this.#facts ??= JSON.parse(lines[2 * this.at + 1]));
-  }
-
-  get detail() {
-    return JSON.parse(lines[2 * this.at + 2]);
-  }
-}
-const items = JSON.parse(lines[0]).map((entry, at) => new Item(entry, at));
-
-const spaced = (name) => name.replaceAll("_", " ");
-const written = (className, ...children) => withAttributes(element("p", className, ...children), { dir: "auto" });
-const link = (address, className, text) => withAttributes(element("a", className, text), { href: address });
-
-// Ticks are hundredths of a second from one time to the next. A time below 0 is unknown.
-function seconds(ticks) {
-  let sum = 0;
-  return ticks.map((tick) => ((sum += tick) < 0 ? null : sum / 100));
-}
-
-// As `Column.format`, with a digit less of a percentage.
-function format({ unit, decimals }, value) {
-  return unit === "%" ? `${(100 * value).toFixed(1)}%` : `${value.toFixed(decimals)} ${unit}`.trim();
-}
-
-function alignmentLine(runs, times, player) {
-  let step = 0;
-  let reached = times.length ? 0 : null; // a dropped word has no time, so it stands where the last one ended
-  const nodes = runs.map(([operation, blame, expected, heard]) => {
-    const spans = expected.map(() => [times[2 * step] ?? null, times[2 * step++ + 1] ?? null]);
-    const start = spans[0][0] ?? reached;
-    reached = spans.at(-1)[1] ?? reached;
-    const spoken = (words) => words.map((word, at) => {
-      const [from, to] = spans[at];
-      if (from === null) return word;
-      const node = player.cue(element("span", "", word.trimEnd()), from, to, false);
-      player.words.push([from, to, node]);
-      return [node, word.endsWith(" ") && " "];
-    });
-    if (operation === "match") return [element("span", "", spoken(expected)), " "];
-    player.mark(`error ${operation}`, start, reached);
-    const mark = element("span", `word ${operation} ${blame}`,
-      operation !== "insertion" && element("del", "", expected.join("")),
-      operation === "substitution" && " ",
-      operation !== "deletion" && element("ins", "", spoken(heard)),
-      blame in data.blame && element("sup", "", blame));
-    return [player.cue(mark, start, operation === "deletion" ? start : reached), " "];
-  });
-  return nodes.length > 0 && written("alignment", nodes);
-}
-
-function defectLine([flag, why, ticks], player) {
-  const [name, reason] = [data.phrases[flag], data.phrases[why]];
-  const [start, end] = seconds(ticks);
-  const place = start !== null && (end > start ? `${clock(start)} to ${clock(end)}` : `at ${clock(start)}`);
-  player.mark("flagged", start, end);
-  const line = element("span", "", element("span", "chip flag", spaced(name)), " ",
-    place && [element("span", "place", place), " "], element("bdi", "", reason || data.defects[name]));
-  return element("li", "", player.cue(line, start, end));
-}
-
-// A figure for each part of a clip, redder the further it falls from the best one.
-function stretchStrips([name, stretches], player) {
-  const metric = data.measured[name];
-  if (!metric) return [];
-  const values = stretches.map(([value]) => value);
-  const best = metric.better === "lower" ? Math.min(...values) : Math.max(...values);
-  const strips = [];
-  stretches.forEach(([value, label, ticks], at) => {
-    const [start, end] = seconds(ticks);
-    // Windows, quarters and turns each go through the clip once.
-    if (!at || ticks[0] < stretches[at - 1][2][0]) strips.push(element("div", "drift"));
-    const figure = format({ ...metric, decimals: 2 }, value);
-    const cell = element("span", "", element("i", "", label && `${label} `), element("b", "", figure));
-    cell.title = `${metric.title} ${label}: ${figure}`;
-    cell.style.background = `color-mix(in srgb, var(--bad) ${Math.min(50, 170 * Math.abs(best - value))}%, var(--soft))`;
-    strips.at(-1).append(start === null ? cell : player.over(player.cue(cell, start, end, stretches.length <= 12), start, end));
-  });
-  return element("div", "strips", strips, element("small", "", `${metric.title} along the clip`));
-}
-
-function valueList(values) {
-  const entries = data.metrics.map((metric, at) => values[at] !== null &&
-    element("div", "", element("dt", "", metric.title), element("dd", "", format(metric, values[at]))));
-  return element("dl", "values", entries);
-}
-
-function takeBlock(item, detail, at) {
-  const values = item.facts.values[at];
-  const [source, envelope, alignment, times, transcripts, rare] = detail.clips[at];
-  const { failure, pauses = [], defects = [], stretches = [], remarks = [] } = rare;
-  const name = data.systems[at];
-  const label = isComparison ? name : "clip";
-  const player = new Player(data.sources[source], label, envelope, values.at(-1));
-  const words = alignmentLine(detail.alignments[alignment], seconds(times), player);
-  const flags = element("ul", "flags",
-    failure && element("li", "", element("span", "chip flag", `failed: ${failure}`), " Could not be scored, and is charged to the system"),
-    defects.map((defect) => defectLine(defect, player)));
-  for (const [start, end] of pauses.map(seconds)) player.mark("pause", start, end, end - start > 0.12 * player.duration && clock(end - start));
-
-  const line = (who, text) => element("p", "", element("b", "", `${who}: `), element("bdi", "", text || "(nothing)"));
-  const told = [
-    ...transcripts.map(([who, said]) => line(data.phrases[who], item.facts.said[said])),
-    ...detail.human.map(([who, text]) => line(`${who}, on the human recording`, text)),
-  ];
-  const heard = element("div", "heard", words, flags,
-    remarks.map((remark) => element("p", "remark", data.phrases[remark])),
-    source === null && !failure && element("p", "remark", "No file holds the audio that was scored."),
-    told.length > 0 && element("details", "", element("summary", "", told.length > 1 ? "Transcripts" : "Transcript"), told));
-  const sound = element("div", "", player.node, stretches.map((strip) => stretchStrips(strip, player)), valueList(values));
-  if (!isComparison) return element("div", "take", element("div", "", textBlock(item, detail), heard), sound);
-  return element("div", "take", element("b", "system", name), sound, heard);
-}
-
-function textBlock(item, { turns }) {
-  if (turns.length < 2) return written("text", item.facts.text);
-  return element("div", "text", turns.map(([speaker, text]) => written("", element("span", "chip", speaker), " ", text)));
-}
-
-function itemCard(item) {
-  const { detail } = item;
-  const tags = item.tags.map((tag, at) => tag && element("span", "chip", `${data.columns[at][1]}: ${tag}`));
-  const others = detail.others.map(([label, source, envelope]) => {
+// Returns the card of an item, with the clips of these systems, which are given by their indices.
+function itemCard(item, systems) {
+  const detail = item.detail;
+  const tags = item.tags.map((tag, index) => tag && element("span", "chip", `${data.columns[index][1]}: ${tag}`));
+  const otherPlayers = detail.otherAudio.map(([label, source, envelope]) => {
     const player = new Player(data.sources[source], label, envelope);
     player.button.append(label);
     return player.node;
   });
-  const id = link(`#${new URLSearchParams({ id: item.id })}`, "item-id", item.id);
-  return element("article", "card item",
-    element("div", "item-head", id, tags, element("div", "others", others)),
+  const head = element("div", "item-head",
+    link(`#${new URLSearchParams({ id: item.id })}`, "item-id", item.id),
+    tags,
+    item.isEmbedded && element("span", "chip embedded", "audio embedded"),
+    element("div", "others", otherPlayers));
+  const clips = systems.map((system) => clipBlock(item, detail, detail.clips[system]));
+  const card = element("article", "card item",
+    head,
     isComparison && textBlock(item, detail),
-    element("div", `takes ${isComparison ? "several" : "single"}`, detail.clips.map((_, at) => takeBlock(item, detail, at))));
+    element("div", `takes ${isComparison ? "several" : "single"}`, clips));
+  card.id = `item-${item.index}`;
+  return card;
+}
+
+// Returns the item's text. A dialogue has a line for each turn.
+function textBlock(item, { turns }) {
+  if (turns.length < 2) return paragraph("text", item.facts.text);
+  return element("div", "text", turns.map(([speaker, text]) => paragraph("", element("span", "chip", speaker), " ", text)));
+}
+
+// Returns all that is shown of one clip: its words, its defects, its player and its values.
+function clipBlock(item, detail, clip) {
+  const name = data.systems[clip.system];
+  const player = new Player(clip.address, isComparison ? name : "clip", clip.envelope, clip.duration);
+  const words = alignmentLine(clip, player);
+  const failure = clip.failure && element("li", "", element("span", "chip flag", `failed: ${clip.failure}`), ` ${data.failedClip}`);
+  const flags = element("ul", "flags", failure, clip.defects.map((defect) => defectLine(defect, player)));
+  for (const [start, end] of clip.pauses) {
+    const hasRoomForText = end - start > 0.12 * clip.duration;
+    player.mark("pause", start, end, hasRoomForText && formatTime(end - start));
+  }
+  const findings = element("div", "findings",
+    words,
+    acceptedLine(item, detail, clip),
+    flags,
+    clip.remarks.map((remark) => element("p", "remark", remark)),
+    !clip.address && !clip.failure && element("p", "remark", "No file holds the audio that was scored."),
+    transcriptList(clip, detail.humanTranscripts));
+  const sound = element("div", "",
+    player.node,
+    clip.stretches.map(([metricName, stretches]) => stretchStrips(metricName, stretches, player)),
+    valueList(clip.values));
+  if (!isComparison) return element("div", "take", element("div", "", textBlock(item, detail), findings), sound);
+  const report = data.reports[clip.system];
+  const title = report ? link(`${report}&${new URLSearchParams({ id: item.id })}`, "report", name) : name;
+  return element("div", "take", element("b", "system", title), sound, findings);
+}
+
+// Returns the alignment of the text with the transcript, and marks its errors on the waveform.
+// Each word that has a time plays from there when it is clicked.
+function alignmentLine({ alignment, times }, player) {
+  let step = 0;
+  // A missing word has no time of its own, so it is put where the word before it ended.
+  let lastEnd = times.length ? 0 : null;
+  const nodes = alignment.map(([operation, blame, expected, written]) => {
+    const spans = expected.map((_, index) => {
+      const startIndex = 2 * (step + index);
+      return [times[startIndex] ?? null, times[startIndex + 1] ?? null];
+    });
+    step += expected.length;
+    const start = spans[0][0] ?? lastEnd;
+    lastEnd = spans.at(-1)[1] ?? lastEnd;
+    const playable = (words) => words.map((word, index) => playableWord(word, spans[index], player));
+
+    if (operation === "match") return [element("span", "", playable(expected)), " "];
+    if (operation === "accepted") {
+      return [element("span", "word accepted", expected.join(""), " ≈ ", element("ins", "", playable(written))), " "];
+    }
+    player.mark(`error ${operation}`, start, lastEnd);
+    const error = element("span", `word ${operation} ${blame}`,
+      operation !== "insertion" && element("del", "", expected.join("")),
+      operation === "substitution" && " ",
+      operation !== "deletion" && element("ins", "", playable(written)),
+      blame in data.blame && element("sup", "", blame));
+    return [player.playOnClick(error, start, operation === "deletion" ? start : lastEnd), " "];
+  });
+  return nodes.length > 0 && paragraph("alignment", nodes);
+}
+
+// Returns a word that plays when it is clicked and lights up while it is said, if it has a time.
+function playableWord(word, [start, end], player) {
+  if (start === null) return word;
+  const node = player.playOnClick(element("span", "", word.trimEnd()), start, end, false);
+  player.words.push([start, end, node]);
+  return [node, word.endsWith(" ") && " "];
+}
+
+// Returns the transcript that counts in WER, which is the first of those with the lowest WER.
+function countedTranscript({ transcripts }) {
+  return transcripts.reduce((best, other) => (other.rate < best.rate ? other : best), transcripts[0]);
+}
+
+// For a clip without a wrong word, returns a line on where its transcript differs from the text.
+function acceptedLine(item, { turns }, clip) {
+  const hasWrongWords = item.faults[clip.system].includes("errors");
+  if (clip.failure || hasWrongWords || !item.facts.text || !clip.transcripts.length) return null;
+  const text = turns.length > 1 ? turns.map(([, words]) => words).join(" ") : item.facts.text;
+  const phrases = differingParts(text, countedTranscript(clip).text).map(([expected, written]) => {
+    if (!written) return `nothing for “${expected}”`;
+    return expected ? `“${written}” for “${expected}”` : `an added “${written}”`;
+  });
+  if (!phrases.length) return null;
+  const listed = phrases.slice(0, MOST_ACCEPTED).join(", ");
+  const rest = phrases.length > MOST_ACCEPTED ? `, and ${phrases.length - MOST_ACCEPTED} more` : "";
+  return element("p", "remark accepted-line", element("b", "", "Accepted in the transcript: "), listed + rest);
+}
+
+// Returns a closed list of the clip's transcripts, and of those of the human recording.
+function transcriptList(clip, humanTranscripts) {
+  const line = (label, text) => element("p", "", element("b", "", `${label}: `), element("bdi", "", text || "(nothing)"));
+  const own = clip.transcripts.map((transcript) => {
+    if (transcript.rate === null) return line(transcript.recogniser, transcript.text);
+    const rate = formatValue({ unit: "%" }, transcript.rate);
+    const role = transcript === countedTranscript(clip) ? "counts" : "does not count";
+    return line(`${transcript.recogniser} (WER ${rate}, ${role})`, transcript.text);
+  });
+  const human = humanTranscripts.map(([recogniser, text]) => line(`${recogniser}, on the human recording`, text));
+  const all = [...own, ...human];
+  return all.length > 0 && element("details", "", element("summary", "", all.length > 1 ? "Transcripts" : "Transcript"), all);
+}
+
+// Returns a defect's name, time and reason, and marks the defect on the waveform.
+function defectLine({ name, reason, span: [start, end] }, player) {
+  let place = "";
+  if (start !== null) place = end > start ? `${formatTime(start)} to ${formatTime(end)}` : `at ${formatTime(start)}`;
+  player.mark("flagged", start, end);
+  const chip = withAttributes(element("span", "chip flag", withSpaces(name)), { title: data.defects[name] ?? "" });
+  const line = element("span", "",
+    chip, " ",
+    place && [element("span", "place", place), " "],
+    element("bdi", "", reason || data.defects[name]));
+  return element("li", "", player.playOnClick(line, start, end));
+}
+
+// Returns strips under the waveform that have a metric's value for each stretch of the clip.
+// A stretch is redder the further its value is from the best one.
+function stretchStrips(metricName, stretches, player) {
+  const metric = data.metricsByName[metricName];
+  if (!metric) return [];
+  const values = stretches.map(([value]) => value);
+  const best = metric.better === "lower" ? Math.min(...values) : Math.max(...values);
+  const strips = [];
+  let lastStart = Infinity;
+  for (const [value, label, ticks] of stretches) {
+    // A metric may go through the clip more than once, as in windows and then in quarters.
+    if (ticks[0] < lastStart) strips.push(element("div", "drift"));
+    lastStart = ticks[0];
+    const figure = formatValue({ ...metric, decimals: 2 }, value);
+    const redness = Math.min(50, 170 * Math.abs(best - value));
+    const cell = element("span", "", element("i", "", label && `${label} `), element("b", "", figure));
+    cell.title = `${metric.title} ${label}: ${figure}`;
+    cell.style.background = `color-mix(in srgb, var(--bad) ${redness}%, var(--soft))`;
+    const [start, end] = secondsOf(ticks);
+    if (start !== null) {
+      player.playOnClick(cell, start, end, stretches.length <= MOST_TAB_STOPS);
+      player.placeOver(cell, start, end);
+    }
+    strips.at(-1).append(cell);
+  }
+  return element("div", "strips", strips, element("small", "", `${metric.title} along the clip; redder is worse`));
+}
+
+// Returns the clip's value of each metric. Pointing at one shows what the metric means.
+function valueList(values) {
+  const entries = data.metrics.map((metric, index) => {
+    if (values[index] === null) return null;
+    const entry = element("div", "", element("dt", "", metric.title), element("dd", "", formatValue(metric, values[index])));
+    return withAttributes(entry, { title: metric.meaning });
+  });
+  return element("dl", "values", entries);
 }

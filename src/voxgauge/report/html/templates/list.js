@@ -1,183 +1,155 @@
-// The list of items. The address alone says what it shows, so Back and a copied address both work.
-// Only one page of it is ever in the document.
+// Drawing the list of items and its controls. Only one page of the list is ever in the document.
 
 const PAGE_SIZE = isComparison ? 10 : 25;
-const MOST_CHOICES = 500; // values of one column; beyond that, the search finds them
-const ORDER = new Intl.Collator(undefined, { numeric: true });
-const count = (number) => number.toLocaleString("en");
-const addressed = (hash = location.hash) => new URLSearchParams(hash.includes("=") ? hash.slice(1) : "");
-let view = addressed();
+const MOST_CHOICES = 500; // A column with more values gets no menu. The search still finds them.
 
-const folded = (text) => text.toLowerCase().normalize("NFKC")
-  .replace(/[‘’ʼ]/g, "'").replace(/[“”„]/g, '"').replace(/[‐-―]/g, "-").replace(/\s+/g, " ");
-
-function searchable(item) {
-  const { text, said, wrong } = item.facts;
-  return (item.searchable ??= folded([item.id, text, ...item.tags, ...said, ...wrong.flat()].join("\0")));
+// Changes the list's choices, goes to its first page unless a page is given, and draws it again.
+function change(changes, replaces = false) {
+  writeAddress(changed(currentState(), { page: "", at: "", ...changes }), replaces);
+  drawList();
 }
 
-// Of an entry for each clip, those that the filters and the order look at.
-const judged = (clips) => (view.has("system") ? clips.filter((_, at) => data.systems[at] === view.get("system")) : clips);
-
-function faults(item) {
-  const found = new Set(judged(item.faults).flat());
-  return [...found, found.size > Number(found.has("errors")) ? "defective" : "clean"];
+// Adds a menu to the toolbar, and returns it. `choices` are [value, label].
+function addMenu(key, title, choices) {
+  const menu = withAttributes(element("select"), { name: key, "aria-label": title, autocomplete: "off" });
+  for (const [value, label] of choices) menu.add(new Option(label, value));
+  menu.onchange = () => change({ [key]: menu.value });
+  byId("menus").append(menu);
+  return menu;
 }
 
-// A menu that narrows the list: an item has some of its choices.
-const facets = [
-  {
-    key: "show", title: "Show", all: "All items", of: faults,
-    choices: [
-      ["defective", "With a defect"], ["clean", "Without a defect"], ["errors", "With wrong words"], ["failed", "Failed"],
-      ...Object.keys(data.defects).map((flag) => [flag, `Defect: ${spaced(flag)}`]),
-    ],
-  },
-  ...data.columns.map(([column, title], at) => ({
-    key: `in.${column}`, title, all: `Any ${title}`, of: (item) => [item.tags[at] || "(none)"],
-    choices: [...new Set(items.map((item) => item.tags[at] || "(none)"))].sort(ORDER.compare).map((tag) => [tag, `${title}: ${tag}`]),
-  })),
-];
-
-// Each order is [value, label, key, sign]. Items without a key go last.
-const orders = [
-  ["", isComparison ? "Most different first" : "Worst first", (item) => item.at, 1],
-  ["best", isComparison ? "Most alike first" : "Best first", (item) => item.at, -1],
-  ...[...data.metrics, { name: "duration", title: "Duration" }].flatMap(({ name, title }, at) => {
-    const key = (pick) => (item) => {
-      const values = judged(item.facts.values).map((clip) => clip[at]).filter((value) => value !== null);
-      return values.length ? pick(Math.min(...values), Math.max(...values)) : null;
+// Adds a checkbox for each system, with which the reader can leave systems out of the list.
+function addSystemCheckboxes() {
+  for (const name of data.systems) {
+    const box = withAttributes(element("input"), { type: "checkbox", value: name, autocomplete: "off" });
+    box.onchange = () => {
+      const hidden = every("#systems input:not(:checked)").map(({ value }) => value);
+      const chosen = currentState().get("system");
+      change({ hide: hidden, system: hidden.includes(chosen) ? "" : chosen });
     };
-    return [
-      ...(isComparison ? [[`${name}.gap`, `Largest gap in ${title}`, key((low, high) => high - low), -1]] : []),
-      [`${name}.high`, `${title}, highest first`, key((low, high) => high), -1],
-      [`${name}.low`, `${title}, lowest first`, key((low) => low), 1],
-    ];
-  }),
-  ["id", "By id"],
-];
-
-function sorted(kept) {
-  const [, , key, sign] = orders.find(([value]) => value === view.get("sort")) ?? orders[0];
-  if (!key) return kept.sort((a, b) => ORDER.compare(a.id, b.id));
-  return kept.map((item) => [key(item), item])
-    .sort(([a], [b]) => (a === null) - (b === null) || sign * (a - b))
-    .map(([, item]) => item);
-}
-
-function menu(key, title, choices) {
-  const node = withAttributes(element("select"), { name: key, "aria-label": title, autocomplete: "off" });
-  byId("menus").append(node);
-  for (const [value, label] of choices) node.add(new Option(label, value));
-  node.onchange = () => change({ [key]: node.value });
-  return node;
-}
-
-for (const facet of facets) if (facet.choices.length <= MOST_CHOICES) facet.menu = menu(facet.key, facet.title, []);
-if (isComparison) menu("system", "Filter and sort by the clips of", [["", "In any system"], ...data.systems.map((name) => [name, `In ${name}`])]);
-menu("sort", "Sort", orders);
-
-// Each menu counts what choosing from it would list, given all the other filters.
-function narrowed() {
-  const query = folded(view.get("q") ?? "").trim();
-  const found = items.filter((item) => (!query || searchable(item).includes(query))
-    && (!view.has("id") || item.id === view.get("id"))
-    && (!view.has("word") || judged(item.facts.wrong).some((words) => words.includes(view.get("word")))));
-  const passing = (others) => others.filter(({ key }) => view.has(key))
-    .reduce((kept, { key, of }) => kept.filter((item) => of(item).includes(view.get(key))), found);
-  for (const facet of facets.filter(({ menu }) => menu)) {
-    const counts = new Map();
-    for (const item of passing(facets.filter((other) => other !== facet))) {
-      for (const value of facet.of(item)) counts.set(value, (counts.get(value) ?? 0) + 1);
-    }
-    const offered = facet.choices.filter(([value]) => counts.has(value) || value === view.get(facet.key));
-    facet.menu.replaceChildren(new Option(facet.all, ""),
-      ...offered.map(([value, label]) => new Option(`${label} (${count(counts.get(value) ?? 0)})`, value)));
+    byId("systems").append(element("label", "", box, element("bdi", "", name)));
   }
-  return passing(facets);
+  byId("systems").hidden = false;
 }
 
-function show() {
-  view = addressed();
-  const listed = sorted(narrowed());
-  const pages = Math.max(1, Math.ceil(listed.length / PAGE_SIZE));
-  const page = Math.min(pages, Math.max(1, parseInt(view.get("page")) || 1));
-  const shown = listed.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
-  stop();
-  byId("list").replaceChildren(...shown.map(itemCard));
-  byId("items").classList.toggle("chosen", isChosen());
+function addControls() {
+  for (const filter of filters) {
+    if (filter.choices.length <= MOST_CHOICES) filter.menu = addMenu(filter.key, filter.title, []);
+  }
+  if (isComparison) addMenu("system", "Filter and sort by the clips of", []);
+  addMenu("sort", "Sort", orders.map(({ value, label }) => [value, label]));
+  if (data.systems.length > 2) addSystemCheckboxes();
 
-  for (const control of document.querySelectorAll("#items [name]")) {
-    if (control.value !== (view.get(control.name) ?? "")) control.value = view.get(control.name) ?? "";
+  // Typing makes one entry in the history, and not one for each letter.
+  byId("search").oninput = () => change({ q: byId("search").value }, currentState().has("q"));
+  byId("clear").onclick = () => {
+    writeAddress(changed(withoutListChoices(currentState()), { at: "" }));
+    drawList();
+    byId("search").focus();
+  };
+
+  const nEmbedded = items.filter((item) => item.isEmbedded).length;
+  byId("embedded").hidden = nEmbedded === 0 || nEmbedded === items.length;
+  byId("embedded").querySelector("a").textContent = nEmbedded === 1 ? "1 item" : `${formatCount(nEmbedded)} items`;
+}
+
+// Fills each filter's menu. A choice shows how many items it would list, given the other filters.
+function drawFilterMenus(searched, state, systems) {
+  for (const filter of filters.filter(({ menu }) => menu)) {
+    const otherFilters = filters.filter((other) => other !== filter);
+    const counts = new Map();
+    for (const item of filteredItems(searched, otherFilters, state, systems)) {
+      for (const value of filter.choicesOf(item, systems)) counts.set(value, (counts.get(value) ?? 0) + 1);
+    }
+    const offered = filter.choices.filter(([value]) => counts.has(value) || value === state.get(filter.key));
+    const options = offered.map(([value, label]) => new Option(`${label} (${formatCount(counts.get(value) ?? 0)})`, value));
+    filter.menu.replaceChildren(new Option(filter.labelOfAll, ""), ...options);
+  }
+}
+
+// Makes the search, the menus and the checkboxes show the state.
+function drawChoices(state, systems) {
+  const shownNames = systems.shown.map((system) => data.systems[system]);
+  const systemOptions = shownNames.map((name) => new Option(`In ${name}`, name));
+  document.querySelector("#menus [name=system]")?.replaceChildren(new Option("In any system", ""), ...systemOptions);
+  for (const control of every("#menus [name]")) {
+    const value = state.get(control.name) ?? "";
+    if (control.value !== value) control.value = value; // Setting it again would move the cursor.
     if (control.selectedIndex < 0) control.selectedIndex = 0;
   }
-  const asides = [["word", "Wrong word"], ["id", "Item"], ["system", "System"], ...facets.filter(({ menu }) => !menu).map(({ key, title }) => [key, title])];
-  byId("asides").replaceChildren(...asides.filter(([key]) => view.has(key))
-    .map(([key, title]) => element("span", "chip chosen", `${title}: `, element("bdi", "", view.get(key)))));
-  byId("count").textContent = `${count(listed.length)} of ${count(items.length)} shown`;
-  byId("nothing").hidden = listed.length > 0;
-  byId("clear").hidden = !isChosen();
-  byId("page").textContent = `Page ${count(page)} of ${count(pages)}`;
-  byId("pager").hidden = pages < 2;
-  for (const [id, to] of [["previous", page - 1], ["next", page + 1]]) {
-    byId(id).disabled = to < 1 || to > pages;
-    byId(id).onclick = () => {
-      change({ page: to > 1 && to });
-      goTo("items");
-    };
+  for (const box of every("#systems input")) {
+    box.checked = shownNames.includes(box.value);
+    box.disabled = box.checked && shownNames.length === 1;
   }
+
+  const withoutMenu = [
+    { key: "word", title: "Wrong word" },
+    { key: "id", title: "Item" },
+    ...filters.filter(({ menu }) => !menu),
+  ];
+  const chips = withoutMenu
+    .filter(({ key }) => state.has(key))
+    .map(({ key, title }) => element("span", "chip chosen", `${title}: `, element("bdi", "", state.get(key))));
+  byId("other-filters").replaceChildren(...chips);
+  byId("clear").hidden = !hasListChoices(state);
+  byId("items").classList.toggle("chosen", hasListChoices(state));
+}
+
+// Updates the pager above the list and the one below it.
+function drawPagers(page, nPages) {
+  const [topPager, bottomPager] = every(".pager");
+  for (const pager of [topPager, bottomPager]) {
+    pager.hidden = nPages < 2;
+    pager.querySelector(".page").textContent = `Page ${formatCount(page)} of ${formatCount(nPages)}`;
+    for (const [selector, target] of [[".previous", page - 1], [".next", page + 1]]) {
+      const button = pager.querySelector(selector);
+      button.disabled = target < 1 || target > nPages;
+      button.onclick = () => {
+        change({ page: target > 1 ? target : "" });
+        // The focus stays on the upper pager, so that the reader can press the same key again.
+        if (pager === bottomPager) scrollToElement(byId("items"));
+        else if (button.disabled) pager.querySelector("button:enabled").focus();
+      };
+    }
+  }
+}
+
+// Draws the list as the address describes it.
+function drawList() {
+  const state = currentState();
+  const systems = systemsOf(state);
+  const searched = searchedItems(state, systems);
+  const listed = sortedItems(filteredItems(searched, filters, state, systems), state, systems);
+  const nPages = Math.max(1, Math.ceil(listed.length / PAGE_SIZE));
+  const page = Math.min(nPages, Math.max(1, parseInt(state.get("page")) || 1));
+  const onPage = listed.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
+
+  stopPlaying();
+  byId("list").replaceChildren(...onPage.map((item) => itemCard(item, systems.shown)));
+  drawFilterMenus(searched, state, systems);
+  drawChoices(state, systems);
+  drawPagers(page, nPages);
+  byId("count").textContent = `${formatCount(listed.length)} of ${formatCount(items.length)} shown`;
+  byId("nothing").hidden = listed.length > 0;
   byId("blame").hidden = !byId("list").querySelector("sup");
   byId("cues").hidden = !byId("list").querySelector(".cue");
-  checkAudio(shown);
+  warnIfAudioIsMissing(onPage);
 }
 
-// One file stands for all that the page links to. A failed clip's would prove nothing.
-async function checkAudio(shown) {
-  const address = shown.flatMap((item) => item.detail.clips)
-    .map((clip) => !clip.at(-1).failure && data.sources[clip[0]])
-    .find((address) => address && !address.startsWith("data:"));
+let latestAudioCheck = 0;
+
+// Tries to open one linked clip of these items, and shows a warning if it cannot be opened.
+// A failed clip is not tried, because its file may never have been playable.
+async function warnIfAudioIsMissing(someItems) {
+  const thisCheck = ++latestAudioCheck;
+  const clips = someItems.flatMap((item) => item.detail.clips);
+  const linked = clips.find(({ failure, address }) => !failure && address && !address.startsWith("data:"));
   const probe = withAttributes(new Audio(), { preload: "metadata" });
-  const turn = (checkAudio.turn = Symbol());
-  const isFound = !address || (await opens(probe, address));
+  const isMissing = linked !== undefined && !(await openAudio(probe, linked.address));
   probe.removeAttribute("src");
   probe.load();
-  if (turn !== checkAudio.turn) return;
-  byId("no-audio").hidden = isFound;
-  byId("sought").textContent = address ? new URLSearchParams(`path=${address}`).get("path") : "";
+  if (thisCheck !== latestAudioCheck) return; // The list has changed in the meantime.
+  byId("no-audio").hidden = !isMissing;
+  // Unlike decodeURIComponent, this does not throw if the path is not UTF-8.
+  if (isMissing) byId("missing-file").textContent = new URLSearchParams(`path=${linked.address}`).get("path");
 }
-
-const isChosen = () => [...view.keys()].some((key) => key !== "from");
-
-function change(changes, { afresh = false, replaces = false } = {}) {
-  const wanted = { ...(afresh ? { from: view.get("from") } : Object.fromEntries(view)), page: "", ...changes };
-  const hash = new URLSearchParams(Object.entries(wanted).filter(([, value]) => value));
-  history[replaces ? "replaceState" : "pushState"](null, "", `${location.href.split("#")[0]}#${hash}`);
-  show();
-}
-
-function goTo(id) {
-  byId(id).scrollIntoView();
-  withAttributes(byId(id), { tabindex: -1 }).focus({ preventScroll: true });
-}
-
-// A link within the page names a section, which leaves the view alone, or a view of the list.
-document.addEventListener("click", (event) => {
-  const hash = event.target.closest("a[href^='#']")?.getAttribute("href");
-  if (!hash || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  if (hash.includes("=")) change(Object.fromEntries(addressed(hash)), { afresh: true });
-  goTo(hash.includes("=") ? "items" : hash.slice(1));
-});
-byId("search").oninput = () => change({ q: byId("search").value }, { replaces: view.has("q") });
-byId("clear").onclick = () => {
-  change({}, { afresh: true });
-  byId("search").focus();
-};
-addEventListener("popstate", show);
-
-// A comparison links to a report with the way back, which must be a page on the same site.
-if (/^[\w.~%/-]+$/.test(view.get("from") ?? "") && !view.get("from").startsWith("/")) {
-  document.querySelector(".brand").after(link(view.get("from"), "back", "← Comparison"));
-}
-show();
-if (isChosen() && performance.getEntriesByType("navigation")[0]?.type === "navigate") goTo("items");
