@@ -21,11 +21,15 @@ OPTIONS = {
     "chromium": {"args": PERF["CHROMIUM_FLAGS"]},
     "firefox": {"channel": "moz-firefox", "firefox_user_prefs": FIREFOX_SETTINGS},
 }
+PASTE_INTO = """() => document.body.append(Object.assign(document.createElement("textarea"), {
+    id: "pasted",
+    onpaste: ({ clipboardData: d }) => window.copied = [d.getData("text/plain"), d.getData("text/html")],
+}))"""  # noqa: E501
 
 
 @pytest.fixture(scope="module")
 def tab():
-    """Each browser's one tab: a new one for each test would cost more than the test."""
+    """Each browser's one tab: a new one for each test would take longer than the test."""
     tabs = {}
 
     def of(name):
@@ -80,7 +84,7 @@ def opened(tab, browser_name, tmp_path):
 
 @pytest.fixture
 def audio(tmp_path):
-    """A clip of 6 s and a reference of 8 s whose paths need quoting, as arguments for `clip`."""
+    """A clip of 6 s and a voice prompt of 8 s whose paths need quoting, as arguments for `clip`."""
     folder = tmp_path / "my clips #1"
     folder.mkdir()
     paths = {"audio": folder / "giá 5%20?.wav", "ref_audio": folder / "a&b.flac"}
@@ -129,3 +133,16 @@ def timed(clip, make_run, audio, with_scores):
     steps = (s._replace(start=n, end=n + 0.95) for n, s in enumerate(run.items[0].alignment))
     defects = (Defect("dead_air", 1.5, 4.5, "A pause inside a phrase"),)
     return with_scores(run, alignment=tuple(steps), defects=defects)
+
+
+@pytest.fixture
+def pasted():
+    """A function that returns what is on a page's clipboard, as plain text and as HTML."""
+
+    def paste(page):
+        page.evaluate(PASTE_INTO)
+        page.press("#pasted", "Control+v")
+        page.evaluate("pasted.remove()")
+        return page.evaluate("window.copied")
+
+    return paste

@@ -39,7 +39,7 @@ def test_the_first_screen_names_the_best_and_what_regressed(opened, four, tmp_pa
         board = page.locator("#leaderboard table")
         for part in (board, page.locator(".verdict"), page.locator(".regressions li").first):
             expect(part).to_be_in_viewport(ratio=1)
-        names = [re.compile("v[24]")] * 2 + ["v1", "v3 worse in language de", "Human"]
+        names = [re.compile("v[24]")] * 2 + ["v1", "v3 worse in language de", re.compile("Human")]
         expect(board.locator("tbody th")).to_have_text(names, use_inner_text=True)
         titles = [title[:-2] for title in board.locator("thead b").all_inner_texts()]
         for title, marks in {
@@ -50,7 +50,7 @@ def test_the_first_screen_names_the_best_and_what_regressed(opened, four, tmp_pa
             assert ["tied" in cell for cell in cells] == marks
         expect(page.locator(".differences").first).to_be_hidden()
 
-        expect(page.locator(".across .regressed")).to_have_text(re.compile(r"10\.00%"))
+        expect(page.locator(".by-group .regressed")).to_have_text(re.compile(r"10\.00%"))
         page.locator(".regressions a").first.click()
         expect(page.locator("#count")).to_have_text("30 of 120 shown")
         expect(page.locator("[name=system]")).to_have_value("v3")

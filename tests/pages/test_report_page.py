@@ -27,7 +27,7 @@ def test_the_report_lists_sorts_and_filters(opened, runs, tmp_path):
     with opened(render_report(runs[1], tmp_path / "run")) as page:
         expect(page.locator(".verdict")).to_contain_text("1 of 30 clips failed")
         assert ids(page)[:5] == ["item7", "item3", "item12", "item20", "item0"]
-        page.click("#next")
+        page.click(".next >> nth=1")
         assert ids(page) == [f"item{at}" for at in range(25, 30)]
 
         page.select_option("[name=sort]", label="Predicted MOS, highest first")
@@ -36,7 +36,7 @@ def test_the_report_lists_sorts_and_filters(opened, runs, tmp_path):
         assert ids(page)[:2] == ["item28", "item26"]
         page.get_by_label("language").select_option(label="language: en (10)")
         assert ids(page)[:2] == ["item18", "item16"]
-        page.get_by_label("Show").select_option(label="With a defect (1)")
+        page.get_by_label("Show").select_option(label="With a defect, or failed (1)")
         assert ids(page) == ["item12"]
         expect(page.locator(".pause")).to_have_text("3.0 s")
         page.click("#clear")
@@ -61,7 +61,7 @@ def test_a_word_lists_the_clips_where_it_is_wrong(opened, clip, make_run, tmp_pa
     with opened(render_report(make_run("a", clips), tmp_path / "run")) as page:
         page.click(".worst a:has(bdi:text-is('at'))")
         assert ids(page) == ["item0"]
-        expect(page.locator("#asides")).to_have_text("Wrong word: at")
+        expect(page.locator("#other-filters")).to_have_text("Wrong word: at")
         page.click("#clear")
         page.fill("#search", 'It’s  a "fine" cafe\u0301')
         assert ids(page) == ["item2"]
@@ -71,9 +71,13 @@ def test_a_word_lists_the_clips_where_it_is_wrong(opened, clip, make_run, tmp_pa
 
 def test_the_first_screen_explains_its_terms(opened, runs, tmp_path):
     with opened(render_report(runs[1], tmp_path / "run")) as page:
-        abouts = [column.about for column in runs[1].columns if column.headline]
+        abouts = [c.about.splitlines()[0] for c in runs[1].columns if c.headline]
         assert page.locator(".about").all_inner_texts() == abouts
-        for words in ("prediction", "where it would probably lie", "All errors over all words"):
+        for words in (
+            "prediction",
+            "where it would probably lie",
+            "all errors divided by all words",
+        ):
             expect(page.get_by_text(words).first).to_be_in_viewport()
         expect(page.locator(".defect small").last).to_contain_text("95% interval")
 
@@ -82,7 +86,7 @@ def test_one_clip_plays_at_a_time(opened, runs, tmp_path):
     with opened(render_report(runs[0], tmp_path / "run")) as page:
         reference, own = page.locator(".item").first.locator(".play").all()
         assert [length_when_played(page, button) for button in (own, reference)] == [6, 8]
-        expect(page.locator(".playing")).to_have_text(["Reference"])
+        expect(page.locator(".playing")).to_have_text(["Voice prompt"])
         expect(page.locator("#no-audio")).to_be_hidden()
 
 
@@ -140,7 +144,7 @@ def test_a_dialogue_shows_its_turns_and_prompts(opened, timed, with_scores, audi
     run = with_scores(timed, item=item, stretches=stretches)
     with opened(render_report(run, tmp_path / "run")) as page:
         expect(page.locator(".text p")).to_have_text(["S1 we walked", "S2 to market before dark"])
-        expect(page.locator(".others .play")).to_have_text(["Reference S1", "Reference S2"])
+        expect(page.locator(".others .play")).to_have_text(["Voice prompt S1", "Voice prompt S2"])
         expect(page.locator(".drift span")).to_have_text(["S1 0.90", "S2 0.50"])
         page.click(".drift span:has-text('S2')")
         page.wait_for_function("audio.played.length > 0")
@@ -174,9 +178,9 @@ def test_the_report_shows_blame_the_floor_and_the_scale(opened, clip, make_run, 
     with opened(render_report(run, tmp_path / "run")) as page:
         assert page.locator(".item sup").all_inner_texts() == ["one", "all", "all", "human"]
         expect(page.locator(".drift span")).to_have_text(["0.90", "0.70"])
-        page.click(".heard summary")
+        page.click(".findings summary")
         shown = page.inner_text("main")
-        assert "human missed in the human recording too" in shown
+        assert "human missed by every recogniser in the human recording too" in shown
         assert "base, on the human recording: the old barn cost $45 last winner" in shown
         for part in ("partial: 1 of 2", "A remark.", "Human recordings", "0.512"):
             assert part in shown

@@ -14,11 +14,6 @@ from voxgauge.stats.comparison import compare_runs
 
 pytestmark = pytest.mark.parametrize("browser_name", ["chromium", "firefox"])
 
-PASTE_INTO = """() => document.body.append(Object.assign(document.createElement("textarea"), {
-    id: "pasted",
-    onpaste: ({ clipboardData: d }) => window.copied = [d.getData("text/plain"), d.getData("text/html")],
-}))"""  # noqa: E501
-
 
 @pytest.fixture
 def server(tmp_path):
@@ -42,13 +37,6 @@ def played_from(page, action):
     return pytest.approx(page.evaluate("window.from"), abs=0.3)
 
 
-def pasted(page):
-    page.evaluate(PASTE_INTO)
-    page.press("#pasted", "Control+v")
-    page.evaluate("pasted.remove()")
-    return page.evaluate("window.copied")
-
-
 def sheets(pdf):
     """Firefox compresses the objects that Chromium writes plainly."""
     packed = re.findall(rb"/Type\s*/ObjStm.*?stream\r?\n(.*?)endstream", pdf, re.S)
@@ -63,18 +51,18 @@ def test_back_and_a_copied_address_restore_the_view(opened, runs, tmp_path):
         expect(page.locator("#search")).to_have_value(query)
 
     with opened(render_report(runs[1], tmp_path / "run")) as page:
-        page.get_by_label("Show").select_option("errors")
+        page.get_by_label("Show").select_option("faulty")
         page.get_by_label("subset").select_option("b")
         page.locator("#search").press_sequentially("item3")
-        page.click("nav a:text-is('Figures')")
         address = page.evaluate("location.href")
+        page.click("nav a:text-is('Figures')")
 
         (tmp_path / "run" / "other.html").write_text("<p id=other>Another page")
         page.evaluate("location.href = 'other.html'")
         expect(page.locator("#other")).to_be_visible()
         page.evaluate("history.back()")
         shows(page, "b", "item3", ["item3"])
-        page.evaluate("history.back()")
+        page.evaluate("history.go(-2)")  # The link to the figures made an entry too.
         shows(page, "b", "", ["item7", "item3"])
 
         with page.context.new_page() as sent:
@@ -92,7 +80,7 @@ def test_a_word_a_defect_and_the_waveform_play_from_there(opened, timed, server,
         assert played_from(page, page.locator(".alignment .cue:text-is('to')").click) == 2
         expect(page.locator(".lit")).to_have_text("basket")
         assert played_from(page, wave.click) == 3
-        assert played_from(page, page.get_by_label("Place in Reference").click) == 4
+        assert played_from(page, page.get_by_label("Place in Voice prompt").click) == 4
 
         expect(defect).to_have_text("dead air 1.5 s to 4.5 s A pause inside a phrase")
         whole = wave.bounding_box()
@@ -105,7 +93,7 @@ def test_a_word_a_defect_and_the_waveform_play_from_there(opened, timed, server,
 def test_the_keyboard_alone_plays_and_seeks(opened, timed, tmp_path):
     with opened(render_report(timed, tmp_path / "run")) as page:
         focused, press = page.locator(":focus"), page.keyboard.press
-        page.get_by_label("Place in Reference").focus()
+        page.get_by_label("Place in Voice prompt").focus()
         press("Tab")
         expect(focused).to_have_text("market basket")
         assert played_from(page, lambda: press("Enter")) == 3
@@ -123,24 +111,24 @@ def test_the_keyboard_alone_plays_and_seeks(opened, timed, tmp_path):
 
 def test_the_focus_follows_to_the_list(opened, runs, tmp_path):
     with opened(render_report(runs[1], tmp_path / "run")) as page:
-        for control in ("#next", ".defect >> nth=0"):
+        for control in (".next >> nth=1", ".defect >> nth=0"):
             page.press(control, "Enter")
             page.keyboard.press("Tab")
             expect(page.locator("#search")).to_be_focused()
             expect(page.locator(".item").first).to_be_in_viewport()
 
 
-def test_a_table_is_copied_as_rows_without_colours(opened, runs, tmp_path):
+def test_a_table_is_copied_as_rows_without_colours(opened, runs, pasted, tmp_path):
     comparison = compare_runs(runs)
     with opened(render_comparison(comparison, tmp_path / "run"), color_scheme="dark") as page:
         page.click("#leaderboard .copy")
         text, html = pasted(page)
         header, *rows = (line.split("\t") for line in text.splitlines())
-        assert header[:2] == ["System", "WER ↓"]
+        assert header[:2] == ["System", "WER, pooled (%)"]
         assert [row[0] for row in rows] == ["good", "faulty (1 clip failed)"]
         assert {len(row) for row in rows} == {len(header)}
-        assert rows[1][1].startswith(f"{runs[1].value('wer'):.2%} (")
-        assert "<b>0.00% (" in html
+        assert rows[1][1] == f"{100 * runs[1].value('wer'):.2f}"
+        assert "<b>0.00</b>" in html
         assert "color" not in html
 
         page.click("h1")
@@ -171,6 +159,7 @@ def test_a_page_prints_on_a_few_sheets(opened, runs, tmp_path, browser_name, pag
         assert 1 <= sheets(page.pdf(format="A4")) <= 3
         if browser_name == "chromium":  # which alone can show its print styles on screen
             page.emulate_media(media="print")
+            page.evaluate("dispatchEvent(new Event('beforeprint'))")
             expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
             expect(page.locator("body")).to_have_css("color", "rgb(21, 26, 35)")
             expect(page.locator("tbody tr").first).to_have_css("display", "table-row")

@@ -27,6 +27,7 @@ def defects_of(score: ItemScore, *, reasons: bool = False) -> Iterator[str]:
 
 
 def mispronunciations_of(score: ItemScore) -> Iterator[str]:
+    """Yield each mispronounced word with how it was said."""
     for word, _, said in score.mispronunciations:
         yield f"{quoted([word])} said as /{said}/"
 
@@ -44,6 +45,7 @@ def wrong_words_of(score: ItemScore) -> Iterator[str]:
 
 
 def _describe_error_span(steps: Sequence[Step]) -> str:
+    """Return a phrase that says what the transcript has in place of these words of the text."""
     expected = quoted([step.expected for step in steps])
     heard = quoted([step.heard for step in steps])
     if expected and heard:

@@ -33,8 +33,8 @@ def worst_first(scores: Sequence[ItemScore], metrics: Sequence[Column]) -> list[
 def most_different(comparison: Comparison) -> list[ItemClips]:
     """Sort the items by how much the systems differ on them.
 
-    The items on which only some systems failed come first. The page's `filters.js` has the same
-    rule, for the systems that the reader chooses.
+    The items on which only some systems failed come first. The page's `filters.js` follows this
+    rule for the systems that the reader chooses.
     """
     # For each run, the index of its clip for each item.
     clip_indices = comparison.paired.places()

@@ -69,7 +69,7 @@ class Wer(TranscriptMetric):
     """Transcribes each clip, and scores each transcript under each of the protocol's rule sets.
 
     A rule set says how texts are normalised and which readings are accepted. One of them is the
-    headline, which gives the column `wer`. For each clip, the transcript with the lowest WER counts.
+    headline, which gives the column `wer`. A clip's transcript with the lowest WER counts.
     """
 
     needs = ("text",)
@@ -221,7 +221,7 @@ class Wer(TranscriptMetric):
     def _hypothesis(
         self, rule_set: str, item: Item | ItemInfo, evidence: WerEvidence, label: str
     ) -> str:
-        """Return the text to score for one recogniser. Published rules take its plain transcript."""
+        """Return the text to score for a recogniser. Published rules take its plain transcript."""
         if self.settings.all_rules[rule_set].accept != "readings":
             return evidence.transcripts[label]
         said = evidence[label].said

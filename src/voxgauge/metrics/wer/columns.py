@@ -9,7 +9,7 @@ from voxgauge.records.setup import WER, Column
 from voxgauge.transcription.settings import WerSettings
 
 _ABOUT_WER = (
-    "Word error rate: the words that a recogniser heard as wrong, missing or extra, "
+    "Word error rate: the wrong, missing and added words in a speech recogniser's transcript, "
     "as a share of the words of the text."
 )
 _ABOUT_CER = "Character error rate: the same as WER, but counted in letters instead of words."

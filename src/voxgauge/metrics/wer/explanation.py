@@ -69,6 +69,7 @@ def about_the_cap(rules: TextRules) -> str:
 def _which_transcript_counts(
     settings: WerSettings, recognisers: Sequence[ModelUsed], languages: Sequence[str]
 ) -> str:
+    """Return a sentence that names the recognisers, and says which one counts for a clip."""
     labels = in_words([recogniser.label for recogniser in recognisers])
     if len(recognisers) == 1:
         return f"The transcripts are from {labels}."
@@ -85,6 +86,7 @@ def _which_transcript_counts(
 
 
 def _counts_characters(lang: str, rules: TextRules) -> bool:
+    """Whether these rules count each character of the language as a word."""
     if lang not in _SAMPLE_WORDS:
         return False
     literal = TextRules(normalise=rules.normalise, accept="text")
@@ -95,12 +97,13 @@ def _accepted_readings(languages: Sequence[str]) -> Iterator[str]:
     """Yield what our own rules accept. They do not cover every language in full."""
 
     def where(covered: Sequence[str]) -> str:
+        """Return a phrase such as " in English", or "" if all the run's languages are covered."""
         return "" if len(covered) == len(languages) else f" in {_named(covered)}"
 
     if with_grammar := [lang for lang in languages if not language_note(lang)]:
         yield (
-            f"Every usual way to say a number, date or abbreviation is accepted{where(with_grammar)}"
-            ", such as “forty-five” for “45”."
+            f"Every usual way to say a number, date or abbreviation is accepted"
+            f"{where(with_grammar)}, such as “forty-five” for “45”."
         )
     # Cantonese has a dictionary of sounds, and no file of rules.
     if with_sounds := [lang for lang in languages if lang == "yue" or sound_data(lang)]:

@@ -26,6 +26,7 @@ _MODEL_JOBS = {
     "asr": "the transcripts",
     "speaker": "speaker similarity",
     "mos": "predicted MOS",
+    "aesthetics": "predicted ratings of the sound",
 }
 _OTHER_MODELS = "other models than the protocol's: "
 
@@ -41,7 +42,7 @@ def rules(column: Column) -> list[str]:
 
 
 def models(setup: Setup) -> str:
-    """Return a sentence that names the run's models and their jobs, or "" if it has none."""
+    """Return a phrase that names the run's models and their jobs, or "" if it has none."""
     labels_by_kind: dict[str, list[str]] = {}
     for metric in setup.metrics:
         for model in metric.models:
@@ -52,7 +53,7 @@ def models(setup: Setup) -> str:
         f"{in_words(labels)} for {_MODEL_JOBS.get(kind, kind)}"
         for kind, labels in labels_by_kind.items()
     ]
-    return f"The models are {'; '.join(uses)}." if uses else ""
+    return "; ".join(uses)
 
 
 def spelled_out(labels: Iterable[str]) -> Iterator[str]:

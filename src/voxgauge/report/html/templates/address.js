@@ -43,7 +43,8 @@ function withoutListChoices(state) {
 // Puts a state into the address, as a new entry in the history unless `replaces` is set.
 // `isVisited` lets navigation.js tell Back and Forward from a link that was just followed.
 function writeAddress(state, replaces = false) {
-  const address = `${location.href.split("#")[0]}#${state}`;
+  const page = location.href.split("#")[0];
+  const address = String(state) ? `${page}#${state}` : page;
   if (replaces) history.replaceState({ isVisited: true }, "", address);
   else history.pushState({ isVisited: true }, "", address);
 }
