@@ -1,5 +1,6 @@
 """The distance to real speech: to the human recording of the text, or else to the voice prompt."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,8 @@ from voxgauge.transcription.letters import letters
 
 _REFERENCES = {"gt_audio": "human recording", "ref_audio": "voice prompt"}  # the better one first
 _PITCH_OF = {"gt_audio": "human", "ref_audio": "prompt"}  # fields of the pitch metric's evidence
+# A voice prompt says other words than the clip, so its first seconds are enough.
+_SECONDS_COMPARED = {"gt_audio": math.inf, "ref_audio": 3.0}
 _WEIGHT = 0.4  # in the leaderboard's order; between systems, it varies half as much as naturalness
 _FAILED_DISTANCE = 3.0  # about that between speech and noise
 
@@ -91,7 +94,8 @@ class Distance(Metric):
         assert isinstance(rater, AestheticsRater)
         own = self._plan.ask_once(rater, [speech_request(take.clip) for take in takes], ask)
         describer = replace(rater, with_ratings=False, label=f"{rater.label} references")
-        requests = [speech_request(take.clips[self.reference]) for take in takes]
+        seconds = _SECONDS_COMPARED[self.reference]
+        requests = [speech_request(take.clips[self.reference], seconds) for take in takes]
         references = self._plan.ask_once(describer, requests, ask)
         distances: list[Distances | None] = []
         for take, vector, reference in zip(takes, own, references, strict=True):

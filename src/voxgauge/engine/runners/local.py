@@ -40,7 +40,7 @@ class LocalRunner:
 
     def load(self, probe: Probe) -> None:
         if probe.load_key not in self._models:
-            if not self._keep_models:
+            if probe.model and not self._keep_models:
                 self.close()
             with _explaining_out_of_memory(probe):
                 self._models[probe.load_key] = probe.load(choose_device(self._device))
