@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from voxgauge.alignment import ErrorCounts
+from voxgauge.comparison.systems import compare_runs
 from voxgauge.gate import Gate
 from voxgauge.metrics.describing import described
 from voxgauge.protocols import load_protocol
 from voxgauge.records.scores import Defect, ItemInfo, ItemScore, Measurement
 from voxgauge.records.setup import MetricSetup, Setup
 from voxgauge.run import Run
-from voxgauge.stats.comparison import compare_runs
 
 # Items, voices, languages.
 DESIGNS = {

@@ -11,9 +11,9 @@ import numpy as np
 from gate import _SETUP
 
 from voxgauge.alignment import ErrorCounts
+from voxgauge.comparison.systems import compare_runs
 from voxgauge.records.scores import Defect, ItemInfo, ItemScore, Measurement
 from voxgauge.run import Run
-from voxgauge.stats.comparison import compare_runs
 
 WER, MOS, DEFECTS = 0.03, 4.0, 0.15
 SYSTEMS, LANGUAGES = 4, 4

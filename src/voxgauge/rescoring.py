@@ -21,7 +21,15 @@ from voxgauge.run import Run
 from voxgauge.text import Lexicon
 
 # These keys of a protocol's [wer] table say how clips are transcribed. Rescoring keeps them.
-_MEASURING_KEYS = ("asr", "asr_by_lang", "labels", "resamplers", "max_new_tokens", "mend_loops")
+_MEASURING_KEYS = (
+    "asr",
+    "asr_by_lang",
+    "labels",
+    "resamplers",
+    "max_new_tokens",
+    "mend_loops",
+    "short_window",
+)
 _LABEL = "rescored with the text rules and averaging of "
 
 

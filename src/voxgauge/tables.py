@@ -23,9 +23,6 @@ class CsvRecord(NamedTuple):
     cells: list[str]
 
 
-Record = CsvRecord  # manifests/lists.py still imports this name.
-
-
 @cache
 def read_data(name: str) -> dict[str, Any]:
     """Return the content of a TOML file, given its path inside the voxgauge package."""

@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 import voxgauge
+from voxgauge.comparison.systems import compare_runs
 from voxgauge.records.scores import Defect, Mispronunciation
 from voxgauge.records.setup import Column, MetricSetup
 from voxgauge.report.html import render_comparison, render_report
-from voxgauge.stats.comparison import compare_runs
 
 FROZEN = Path(__file__).parents[1] / "report" / "frozen"
 SCALE = {

@@ -3,9 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from voxgauge.comparison.systems import compare_runs
 from voxgauge.report.html import render_comparison, render_report
 from voxgauge.report.run_folder import write_run
-from voxgauge.stats.comparison import compare_runs
 
 # This counts the tables that have a cell outside their box.
 CUT_TABLES = """() => [...document.querySelectorAll(".sheet .scroll")]

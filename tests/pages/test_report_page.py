@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from voxgauge.comparison.systems import compare_runs
 from voxgauge.records.scores import AudioFile, Defect, Stretch, Turn, Word
 from voxgauge.report.html import render_comparison, render_report
-from voxgauge.stats.comparison import compare_runs
 
 HOSTILE = "--></script><!--<script>window.hit=1</script>\"'><img src=x onerror=window.hit=1>{{7*7}}"
 

@@ -9,8 +9,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
+from voxgauge.comparison.systems import compare_runs
 from voxgauge.report.html import render_comparison, render_report
-from voxgauge.stats.comparison import compare_runs
 
 pytestmark = pytest.mark.parametrize("browser_name", ["chromium", "firefox"])
 

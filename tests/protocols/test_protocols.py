@@ -25,6 +25,8 @@ def test_weights_can_be_fetched_ahead(cli, tmp_path):
     result = cli("protocols", protocol, "--fetch")
     assert result.code == 0
     assert "on disk" in result.out
+    # No protocol names Audiobox's metric: naturalness requires it.
+    assert result.out.count("audiobox-aesthetics") == result.out.count("whisper-tiny") == 1
 
 
 def test_a_file_extends_a_built_in_protocol(tmp_path):

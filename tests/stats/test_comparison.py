@@ -10,9 +10,9 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 from scipy import stats
 
+from voxgauge.comparison.systems import compare_runs
 from voxgauge.errors import InputError
 from voxgauge.report.comparison import print_comparison, write_comparison
-from voxgauge.stats.comparison import compare_runs
 
 
 @pytest.fixture(scope="module")

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from voxgauge.api.outputs import check_comparison_folder
+from voxgauge.comparison.systems import Comparison, compare_runs
 from voxgauge.errors import InputError
 from voxgauge.options import Names, names
 from voxgauge.records.results import stored_header, without_cycle_search
 from voxgauge.report.comparison import write_comparison
 from voxgauge.run import BriefRun, Run
-from voxgauge.stats.comparison import Comparison, compare_runs
 from voxgauge.stats.severe import SevereRule
 
 if TYPE_CHECKING:

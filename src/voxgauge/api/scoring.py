@@ -11,6 +11,7 @@ from voxgauge.api.comparing import open_baseline
 from voxgauge.api.outputs import check_comparison_folder, with_destinations
 from voxgauge.api.systems import System, find_systems, has_several_systems
 from voxgauge.benchmarks.loading import Source
+from voxgauge.comparison.systems import Comparison, compare_runs
 from voxgauge.engine.cache import Cache, DiskCache, MemoryCache
 from voxgauge.engine.runners.local import LocalRunner, Runner
 from voxgauge.engine.session import Tracker
@@ -26,7 +27,6 @@ from voxgauge.report.comparison import write_comparison
 from voxgauge.report.progress import silently, someone_is_watching, with_bar
 from voxgauge.report.run_folder import save_run
 from voxgauge.run import Run
-from voxgauge.stats.comparison import Comparison, compare_runs
 
 
 def score(

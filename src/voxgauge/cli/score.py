@@ -22,8 +22,8 @@ from voxgauge.errors import InputError
 from voxgauge.options import ScoreOptions, names
 
 if TYPE_CHECKING:
+    from voxgauge.comparison.systems import Comparison
     from voxgauge.gate import Gate
-    from voxgauge.stats.comparison import Comparison
 
 
 @dataclass(frozen=True, kw_only=True)

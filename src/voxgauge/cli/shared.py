@@ -12,10 +12,10 @@ from voxgauge.report.controls import harmless
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from voxgauge.comparison.systems import Comparison
     from voxgauge.gate import Gate
     from voxgauge.report.comparison import OutputFormat
     from voxgauge.run import Run
-    from voxgauge.stats.comparison import Comparison
     from voxgauge.stats.results import Results
 
 GATE_FAILED, BAD_INPUT, RUN_FAILED, INTERRUPTED = 1, 2, 3, 130

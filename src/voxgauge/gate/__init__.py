@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from voxgauge.comparison.systems import Comparison, compare_runs, few_texts_note
 from voxgauge.errors import InputError
 from voxgauge.gate.requirements import (
     Requirement,
@@ -17,7 +18,6 @@ from voxgauge.gate.requirements import (
 from voxgauge.records.agreement import agree
 from voxgauge.records.choices import find_column
 from voxgauge.records.setup import Setup
-from voxgauge.stats.comparison import Comparison, compare_runs, few_texts_note
 from voxgauge.stats.contest import Outcomes
 from voxgauge.stats.figures import failed, failure_count
 from voxgauge.stats.intervals import ALPHA

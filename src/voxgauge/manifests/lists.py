@@ -8,7 +8,7 @@ from voxgauge.manifests.columns import ColumnChoices, fields_in_header
 from voxgauge.manifests.list_columns import ListLines, name_columns
 from voxgauge.manifests.paths import FileFinder, names_audio, parts_of
 from voxgauge.manifests.table import ManifestRow, ManifestTable
-from voxgauge.tables import Record, read_records
+from voxgauge.tables import CsvRecord, read_records
 
 SAMPLE_LINES = 1000
 _NUMBERED_ID = re.compile(r"(?=.*\d)[\w./-]{1,200}")
@@ -43,7 +43,7 @@ def _split(path: Path, lines: list[str], delimiter: str) -> ListLines:
     return cells_by_origin
 
 
-def _records(path: Path, lines: list[str], delimiter: str) -> list[Record]:
+def _records(path: Path, lines: list[str], delimiter: str) -> list[CsvRecord]:
     """Split the lines, as quoted CSV if a spreadsheet saved them and otherwise at each delimiter.
 
     These lists normally have no quoting, so a quote mark at the start of a text belongs to it.
@@ -55,7 +55,7 @@ def _records(path: Path, lines: list[str], delimiter: str) -> list[Record]:
     is_csv = delimiter in ",;" or lines[0].startswith('"')
     if records and (is_csv or any(_needed_quotes(record, delimiter) for record in records)):
         return records
-    return [Record(number, line.split(delimiter)) for number, line in enumerate(lines, 1)]
+    return [CsvRecord(number, line.split(delimiter)) for number, line in enumerate(lines, 1)]
 
 
 def _looks_like_title(cells: list[str]) -> bool:
@@ -64,7 +64,7 @@ def _looks_like_title(cells: list[str]) -> bool:
     return len(cells) <= 1 or " " in cells[0] or cells[0] == "sep="
 
 
-def _needed_quotes(record: Record, delimiter: str) -> bool:
+def _needed_quotes(record: CsvRecord, delimiter: str) -> bool:
     """Return whether a cell holds a character that makes a spreadsheet put it in quotes."""
     return any(mark in str(cell) for cell in record.cells for mark in (delimiter, '"', "\n"))
 

@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from voxgauge.comparison.leaderboard import HUMAN_ROW, Cell, Row
+from voxgauge.comparison.systems import Comparison, compare_runs
+from voxgauge.comparison.verdicts import who_is_behind
 from voxgauge.errors import InputError
 from voxgauge.ratings.contest import LISTENERS_AT, RatedContest
 from voxgauge.ratings.model import MIN_LISTENERS, NO_SYSTEM, Fit, Observations
@@ -20,14 +23,11 @@ from voxgauge.ratings.reliability import MetricAgreement, Reliability, reliabili
 from voxgauge.ratings.types import Place, Ratings
 from voxgauge.records.choices import LISTENERS
 from voxgauge.records.scores import ItemScore
-from voxgauge.stats.comparison import Comparison, compare_runs
 from voxgauge.stats.contest import Sample
 from voxgauge.stats.figures import Series
 from voxgauge.stats.intervals import ALPHA, MIN_TEXTS, Floats, Interval, Labels
-from voxgauge.stats.leaderboard import HUMAN_ROW, Cell, Row
 from voxgauge.stats.results import Results
 from voxgauge.stats.severe import SevereRule
-from voxgauge.stats.verdicts import who_is_behind
 from voxgauge.wording import counted, in_words, mid_sentence
 
 _SMALLEST_GAP_TO_PLAN_FOR = 0.025  # of the scale, which is 0.1 in MOS

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
+from voxgauge.comparison.leaderboard import HUMAN_ROW
 from voxgauge.errors import InputError
 from voxgauge.listening.folder import DATABASE, SETTINGS, read_settings
 from voxgauge.listening.kinds import DROPPING_RULE, KINDS, reason_to_drop
 from voxgauge.listening.store import RatingStore, Stimulus, Trial
 from voxgauge.ratings.places import RunClips
 from voxgauge.ratings.types import Place, Rating, Ratings, Unmatched, listeners_column
-from voxgauge.stats.leaderboard import HUMAN_ROW
 from voxgauge.wording import counted
 
 _NO_RUN = "no run has the audio that the listeners heard"

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePath
 
+from voxgauge.comparison.systems import Comparison
 from voxgauge.ratings.types import Place
 from voxgauge.records.scores import AudioFile, ItemInfo
-from voxgauge.stats.comparison import Comparison
 
 
 class RunClips:

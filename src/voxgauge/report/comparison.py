@@ -6,13 +6,13 @@ from typing import Literal
 
 from rich.console import Console
 
+from voxgauge.comparison.systems import Comparison
 from voxgauge.files import write_together
 from voxgauge.report.comparison_json import comparison_json
 from voxgauge.report.html import COMPARISON_PAGE, render_comparison
 from voxgauge.report.latex import latex
 from voxgauge.report.markdown import markdown
 from voxgauge.report.terminal_comparison import print_leaderboards
-from voxgauge.stats.comparison import Comparison
 
 COMPARISON_JSON = "comparison.json"
 

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from voxgauge.comparison.leaderboard import Board, Row
+from voxgauge.comparison.systems import Comparison
 from voxgauge.records.setup import CUSTOM
 from voxgauge.report.listeners import listeners_json
 from voxgauge.report.summary_json import takes_json
-from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.differences import Difference
 from voxgauge.stats.intervals import ALPHA, POWER
-from voxgauge.stats.leaderboard import Board, Row
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeGuard
 
+from voxgauge.comparison.systems import Comparison
 from voxgauge.records.choices import LISTENERS
 from voxgauge.report.text_table import TextTable
 from voxgauge.report.wording import METHOD, signed, title_of
-from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.intervals import POWER
 from voxgauge.wording import counted, in_words
 

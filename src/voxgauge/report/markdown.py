@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from voxgauge.comparison.leaderboard import Board
+from voxgauge.comparison.systems import Comparison
 from voxgauge.records.setup import Column
 from voxgauge.report.controls import harmless
 from voxgauge.report.listeners import AGREEMENT_LEGEND, AGREEMENT_TITLE, agreement_table, method
@@ -17,8 +19,6 @@ from voxgauge.report.tables import (
     remarks,
 )
 from voxgauge.report.wording import arrow, title_of
-from voxgauge.stats.comparison import Comparison
-from voxgauge.stats.leaderboard import Board
 
 _SPECIAL_CHARACTER = re.compile(r"[\\`*_\[\]<>|&~$#]")
 # A line that starts with "- ", "+ ", "1. " or "1) " would become a list.

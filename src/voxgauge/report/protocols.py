@@ -6,9 +6,10 @@ from typing import Any
 from rich.console import Console
 
 from voxgauge.metrics.base import ModelMetric
-from voxgauge.metrics.registry import check_tables, named
+from voxgauge.metrics.registry import check_tables, wanted_metrics
 from voxgauge.models import registry
 from voxgauge.models.interfaces import ModelSpec
+from voxgauge.options import Method
 from voxgauge.protocols import Protocol, builtin_names, load_protocol
 from voxgauge.report.text_table import TextTable, print_table, say
 from voxgauge.text import language_code
@@ -36,11 +37,15 @@ def print_protocols(
 
 
 def _models(protocol: Protocol, languages: Sequence[str]) -> Iterator[tuple[str, ModelSpec[Any]]]:
-    """Yield each model, after the name of its metric and any languages that it is limited to."""
+    """Yield each model once, after its first metric and any languages that it is limited to."""
     check_tables(protocol)
-    for metric in (named(name, protocol) for name in protocol.metrics):
+    listed = set()
+    for metric in wanted_metrics(protocol, Method()):
         if not isinstance(metric, ModelMetric):
             continue
         for name, only_for in metric.listed_models(languages).items():
+            if name in listed:
+                continue
+            listed.add(name)
             use = f"{metric.name} ({only_for})" if only_for else metric.name
             yield use, registry.find(metric.kind, name)

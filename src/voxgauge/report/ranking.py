@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from voxgauge.comparison.systems import Comparison
 from voxgauge.records.scores import ItemScore
 from voxgauge.records.setup import DEFECTIVE, Column
-from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.figures import Series
 from voxgauge.stats.intervals import Floats
 

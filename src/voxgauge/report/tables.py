@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from voxgauge.comparison.leaderboard import Board, Cell
+from voxgauge.comparison.systems import Comparison
+from voxgauge.comparison.verdicts import by_system_and_group
 from voxgauge.records.setup import Column
 from voxgauge.report.listeners import listener_lines
 from voxgauge.report.text_table import TextTable
@@ -17,11 +20,8 @@ from voxgauge.report.wording import (
     title_of,
     verdict,
 )
-from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.differences import Difference
 from voxgauge.stats.figures import failure_count
-from voxgauge.stats.leaderboard import Board, Cell
-from voxgauge.stats.verdicts import by_system_and_group
 from voxgauge.wording import counted
 
 # These marks say that a system is clearly better or worse than the baseline.

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.text import Text
 
+from voxgauge.comparison.leaderboard import Board
+from voxgauge.comparison.systems import Comparison
 from voxgauge.records.setup import Column
 from voxgauge.report.listeners import AGREEMENT_TITLE, agreement_table, dropped_line, method
 from voxgauge.report.tables import (
@@ -20,8 +22,6 @@ from voxgauge.report.tables import (
 )
 from voxgauge.report.text_table import StyledRows, fits, plain, print_rows, print_table, say
 from voxgauge.report.wording import arrow, title_of
-from voxgauge.stats.comparison import Comparison
-from voxgauge.stats.leaderboard import Board
 from voxgauge.wording import in_words, mid_sentence
 
 _TIED_MARK = "*"  # Bold type is lost in a pipe or a log.

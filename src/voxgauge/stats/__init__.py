@@ -1,1 +1,1 @@
-"""From scores to figures, intervals, comparisons and gates. Nothing here knows a metric."""
+"""From scores to figures, intervals and tests. Nothing here knows a metric."""

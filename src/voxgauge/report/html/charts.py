@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voxgauge.comparison.leaderboard import Board
 from voxgauge.records.setup import Column, Spread
 from voxgauge.stats.differences import Difference
-from voxgauge.stats.leaderboard import Board
 from voxgauge.stats.results import Results
 from voxgauge.stats.summary import GroupSummary
 

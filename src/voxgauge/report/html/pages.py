@@ -11,6 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from voxgauge import __version__
+from voxgauge.comparison.systems import Comparison
+from voxgauge.comparison.verdicts import by_system_and_group
 from voxgauge.records.setup import DEFECTIVE, WER, Column
 from voxgauge.report import listeners, wording
 from voxgauge.report.controls import harmless_page
@@ -19,13 +21,11 @@ from voxgauge.report.html.items import item_lines, tag
 from voxgauge.report.html.links import GroupFilters, link_to_report
 from voxgauge.report.html.sources import AudioSources
 from voxgauge.report.ranking import ItemClips, most_different, orders_items, worst_first
-from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.figures import failed, failure_count, is_defective
 from voxgauge.stats.groups import Regression
 from voxgauge.stats.intervals import sampling_note
 from voxgauge.stats.results import Results
 from voxgauge.stats.takes import WRONG_WORDS, causes_of
-from voxgauge.stats.verdicts import by_system_and_group
 from voxgauge.wording import counted
 
 REPORT_PAGE = "report.html"

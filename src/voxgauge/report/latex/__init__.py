@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from voxgauge.comparison.leaderboard import Board
+from voxgauge.comparison.systems import Comparison
 from voxgauge.records.setup import Column
 from voxgauge.report.controls import harmless
 from voxgauge.report.latex.caption import BASELINE_MARKS, TEST, leaderboard_caption, paper_title
@@ -15,10 +17,8 @@ from voxgauge.report.listeners import (
 )
 from voxgauge.report.tables import bare_number, columns_of, formatted_rows, group_boards, remarks
 from voxgauge.report.wording import arrow, p_value
-from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.differences import Difference
 from voxgauge.stats.intervals import POWER
-from voxgauge.stats.leaderboard import Board
 
 _LABEL = "tab:voxgauge"
 _NO_VALUE = "n/a"

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from voxgauge import __version__
+from voxgauge.comparison.systems import Comparison
 from voxgauge.records.setup import FROM, Column, MetricSetup, ModelUsed
 from voxgauge.report.listeners import RATINGS_TEST, has_ratings
 from voxgauge.report.tables import columns_of, failure_counts
 from voxgauge.report.wording import MOS, NATURALNESS, title_of
-from voxgauge.stats.comparison import Comparison
 from voxgauge.stats.intervals import ALPHA, MIN_TEXTS, sampling_note
 from voxgauge.wording import counted, in_words, mid_sentence
 

@@ -7,6 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
+from voxgauge.comparison.leaderboard import HUMAN_ROW, Board, Cell, Row, cell_of, ranked
+from voxgauge.comparison.verdicts import overall_verdict, pair_verdict, who_is_behind, who_leads
 from voxgauge.errors import InputError
 from voxgauge.records.agreement import Agreement, agree
 from voxgauge.records.choices import LISTENERS, compared_columns
@@ -20,12 +22,10 @@ from voxgauge.stats.figures import Series, failed, figures, is_defective
 from voxgauge.stats.groups import Group, Regression, find_regressions, peers_of, tested_groups
 from voxgauge.stats.human import beats_the_human, human_warnings
 from voxgauge.stats.intervals import ALPHA, MIN_TEXTS, POWER, Clusters, Labels, Mask, clusters_of
-from voxgauge.stats.leaderboard import HUMAN_ROW, Board, Cell, Row, cell_of, ranked
 from voxgauge.stats.results import Results
 from voxgauge.stats.severe import SevereRule
 from voxgauge.stats.summary import NO_GROUP, group_of
 from voxgauge.stats.takes import Takes, takes_of
-from voxgauge.stats.verdicts import overall_verdict, pair_verdict, who_is_behind, who_leads
 from voxgauge.wording import counted, in_words
 
 _FEW_TEXTS = 30

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from voxgauge.comparison.leaderboard import Board, Row, preference
 from voxgauge.records.setup import Column
 from voxgauge.stats.differences import Difference
 from voxgauge.stats.figures import failure_count
 from voxgauge.stats.groups import Regression
 from voxgauge.stats.intervals import Mask
-from voxgauge.stats.leaderboard import Board, Row, preference
 from voxgauge.wording import are, counted, in_words, mid_sentence
 
 _LISTED = 3  # systems or groups in a sentence
