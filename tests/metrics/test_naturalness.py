@@ -136,3 +136,14 @@ def test_beside_naturalness_predicted_mos_and_silence_only_describe(scorer, demo
     described = {column.name for column in comparison.metrics if not column.decides}
     assert described == {"mos", "excess_silence"}
     assert voxgauge.compare(run, run, metrics="mos").metrics[0].decides
+
+
+def test_the_interval_of_clarity_stays_between_0_and_1(scorer, reading):
+    samples, rate, text = reading
+    texts = [text, "Nothing of this was said.", "Nor was any of that.", f"{text} Yes."]
+    low, high = (
+        scorer.score_many([samples] * 4, rate, texts=texts)
+        .summary.overall.figures["clarity"]
+        .interval
+    )
+    assert 0 <= low < high <= 1

@@ -1,7 +1,7 @@
 """The papers' text recipes against their own code.
 
 data/recipe_vectors.jsonl has generated pairs, each with what upstream gives under every protocol
-that has its language: a WER, or the errors and the words. docs/benchmarks.md says how the
+that has its language: a WER, or the errors and the words. docs/validation.md says how the
 leaderboard's values were made.
 """
 

@@ -48,7 +48,8 @@ class Clarity(TranscriptMetric):
             "clarity",
             "Clarity",
             better="higher",
-            limits=(0, None),  # With (0, 1), it would get the wide interval of a share of clips.
+            limits=(None, 1),  # With (0, 1), it would get the wide interval of a share of clips.
+            worst=0.0,
             headline=True,
             smallest_difference=0.01,
             weight=0.1,  # Naturalness already holds most of it.

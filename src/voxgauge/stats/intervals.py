@@ -82,7 +82,7 @@ def intervals(
     errors = spread.margin(1 - ALPHA / 2) / Z
     takes = np.maximum(sum_by(clusters.texts, np.sign(bottoms)), 1)
     distinct = (sum_by(clusters.texts, trials) / takes).sum(axis=0)  # each text counted once
-    sizes, greatest = trials.sum(axis=0), divide(tops, bottoms).max(axis=0)
+    sizes, of_clips = trials.sum(axis=0), divide(tops, bottoms)
     values = divide(tops.sum(axis=0), bottoms.sum(axis=0))
     results: list[Interval | str] = []
     for col, metric in enumerate(metrics):
@@ -107,7 +107,9 @@ def intervals(
         else:
             low, high = value - Z * error, value + Z * error
         if metric.better == "lower" and metric.worst is not None:
-            most = min(most, max(metric.worst, greatest[col]))
+            most = min(most, max(metric.worst, of_clips[:, col].max()))
+        elif metric.better == "higher" and metric.worst is not None:
+            least = max(least, min(metric.worst, of_clips[:, col].min()))
         results.append(
             Interval(float(min(value, max(low, least))), float(max(value, min(high, most))))
         )
