@@ -21,7 +21,7 @@ import soxr
 
 import voxgauge
 from voxgauge.audio.decode import decode
-from voxgauge.audio.pauses import after_speech, speech_spans, total_length
+from voxgauge.audio.pauses import position_in_clip, speech_spans, total_length
 from voxgauge.audio.resample import resample
 from voxgauge.audio.spectrum import spectrum_of
 from voxgauge.audio.types import MODEL_RATE, Samples
@@ -42,7 +42,7 @@ class Clip(NamedTuple):
     def at(self, share: float) -> int:
         """Return the index of the sample at which this share of the speech has passed."""
         spans = speech_spans(spectrum_of(self.samples))
-        return int(after_speech(spans, np.array([int(share * total_length(spans))]))[0])
+        return int(position_in_clip(spans, np.array([int(share * total_length(spans))]))[0])
 
     def part(self, start: float = 0, stop: float = 1) -> Samples:
         """Return the samples between two shares of the speech."""

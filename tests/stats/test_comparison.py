@@ -194,3 +194,13 @@ def test_latex_has_no_command_or_cell_from_a_name(nasty):
         rows = [line for line in table.splitlines() if line.endswith(r"\\")]
         assert len({len(re.findall(r"(?<!\\)&", row)) for row in rows}) == 1
     assert not re.search(r"\\input|(?<!\\)(%(?!\n)|#|_(?!{-))", "\n".join(lines))
+
+
+def test_a_verdict_needs_no_system_that_has_every_figure(system):
+    def without(column, run):
+        items = (replace(score, values=score.values | {column: None}) for score in run.items)
+        return replace(run, items=tuple(items))
+
+    high = without("similarity", system("high", mos=4.5))
+    for other in (without("mos", system("other")), system("other")):
+        assert "other" in compare_runs([high, other]).verdict

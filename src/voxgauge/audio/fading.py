@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from voxgauge.audio.pauses import ABOVE_FLOOR_DB, floor
+from voxgauge.audio.pauses import ABOVE_FLOOR_DB, background_level
 from voxgauge.audio.spectrum import HOP, Frames, Spectrum
 from voxgauge.audio.types import MODEL_RATE, Samples, Span
 
@@ -35,9 +35,9 @@ def fade(spectrum: Spectrum) -> tuple[float, Span | None]:
     total = spectrum.total
     peaks = sliding_window_view(np.pad(total, _SYLLABLE_FRAMES, "edge"), 2 * _SYLLABLE_FRAMES + 1)
     # A low level counts only if it lasts, so a murmur between two words is ignored.
-    depth = floor(spectrum.level - peaks.max(axis=1)[None])[0]
+    depth = background_level(spectrum.level - peaks.max(axis=1)[None])[0]
     # Speech rises above the background. Hum or a dying echo does not.
-    changing = total > floor(total[None])[0] + ABOVE_FLOOR_DB
+    changing = total > background_level(total[None])[0] + ABOVE_FLOOR_DB
     voiced = _voiced(spectrum.samples, np.flatnonzero(changing & (depth > _NATURAL_DB)))
     if len(voiced) < _VOICED_FRAMES:
         return 0.0, None

@@ -14,8 +14,8 @@ Spans = NDArray[np.int64]
 
 # ZeroBench-TTS defines the energy gate and these allowances.
 GATE_DB = 35.0
-EDGE_ALLOWANCE = 0.1  # So many seconds of silence at each end of a clip are not excess.
-PAUSE_ALLOWANCE = 0.3  # So many seconds of each pause are not excess.
+EDGE_ALLOWANCE = 0.1  # seconds of silence at each end of a clip that are not excess
+PAUSE_ALLOWANCE = 0.3  # seconds of each pause that are not excess
 _GATE_HOP = 256
 _GATE_HOPS_PER_FRAME = 4
 
@@ -37,8 +37,9 @@ def sound_spans(samples: Samples) -> Spans:
     n_frames = 1 + len(samples) // _GATE_HOP
     whole = samples[: (n_frames - 1) * _GATE_HOP].reshape(-1, _GATE_HOP)
     rest = samples[whole.size :]
-    hops = np.concatenate([[0, 0], np.einsum("ij,ij->i", whole, whole), [rest @ rest, 0]])
-    energy = sliding_window_view(hops, _GATE_HOPS_PER_FRAME).sum(axis=1)
+    # The zeros stand for the half frame of padding that librosa adds at each end.
+    hop_energies = np.concatenate([[0, 0], np.einsum("ij,ij->i", whole, whole), [rest @ rest, 0]])
+    energy = sliding_window_view(hop_energies, _GATE_HOPS_PER_FRAME).sum(axis=1)
     power = np.maximum(energy / (_GATE_HOP * _GATE_HOPS_PER_FRAME), 1e-10)
     sound = power > power.max() * 10 ** (-GATE_DB / 10)
     return np.minimum(_runs(sound) * _GATE_HOP, len(samples))
@@ -52,7 +53,9 @@ def speech_spans(spectrum: Spectrum, gate_db: float = GATE_DB) -> Spans:
     """
     samples, total, level = spectrum.samples, spectrum.total, spectrum.level
     bands = decibels(spectrum.power.reshape(_WIDE_BANDS, -1, len(total)).sum(axis=1))
-    changing = (bands > floor(bands) + ABOVE_FLOOR_DB) & (bands > level - gate_db - _BAND_SHARE_DB)
+    changing = (bands > background_level(bands) + ABOVE_FLOOR_DB) & (
+        bands > level - gate_db - _BAND_SHARE_DB
+    )
     speech = changing.any(axis=0) & (total > level - gate_db)
     if not len(_utterances(speech)) and samples.std() < _FAINT_RMS:
         return np.zeros((0, 2), np.int64)  # The clip holds only background noise.
@@ -60,8 +63,8 @@ def speech_spans(spectrum: Spectrum, gate_db: float = GATE_DB) -> Spans:
     return np.minimum(_utterances(speech) * HOP, len(samples))
 
 
-def after_speech(spans: Spans, lengths: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Return, for each of `lengths`, the position where so many samples of speech have passed."""
+def position_in_clip(spans: Spans, lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return the position in the clip at which each amount of speech, in samples, is reached."""
     passed = np.cumsum(spans[:, 1] - spans[:, 0])
     within = np.minimum(np.searchsorted(passed, lengths), len(spans) - 1)
     return np.asarray(spans[within, 1] - (passed[within] - lengths))
@@ -69,8 +72,10 @@ def after_speech(spans: Spans, lengths: NDArray[np.int64]) -> NDArray[np.int64]:
 
 def speech_before(spans: Spans, places: NDArray[np.int64]) -> NDArray[np.int64]:
     """Return the number of samples of speech before each position in `places`."""
-    passed = np.r_[0, np.cumsum(spans[:, 1] - spans[:, 0])].repeat(2)[1:-1]
-    return np.asarray(np.interp(places, spans.ravel(), passed), dtype=np.int64)
+    lengths = spans[:, 1] - spans[:, 0]
+    at_ends = np.cumsum(lengths)
+    at_edges = np.column_stack([at_ends - lengths, at_ends])
+    return np.asarray(np.interp(places, spans.ravel(), at_edges.ravel()), dtype=np.int64)
 
 
 def total_length(spans: Spans) -> int:
@@ -103,10 +108,10 @@ def join_spans(spans: Spans, closer_than: int) -> Spans:
     return np.column_stack([spans[np.r_[True, apart], 0], spans[np.r_[apart, True], 1]])
 
 
-def floor(bands: Frames) -> Frames:
+def background_level(bands: Frames) -> Frames:
     """Return the background level of each band at each frame.
 
-    It is the highest level that the band never falls below during half a second around the frame.
+    It takes the minimum in each half second, and then the largest minimum that covers the frame.
     """
     width = min(_FLOOR_FRAMES, bands.shape[1])
     held = sliding_window_view(bands, width, axis=1).min(axis=2)

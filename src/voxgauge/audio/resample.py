@@ -12,8 +12,8 @@ from voxgauge.audio.types import MODEL_RATE, Resampler, Samples, Waveform
 _ZERO_CROSSINGS = 6
 _ROLLOFF = 0.99
 
-_PHASES = 64  # One matrix of the filter makes this many output samples.
-_ROWS = 4096  # About this many periods of the filter are computed at a time.
+_OUTPUTS_PER_MATRIX = 64  # The filter is stored as small matrices, each for this many outputs.
+_OUTPUTS_PER_BLOCK = 2**18  # About this many output samples are computed at a time.
 
 
 def resample(waveform: Waveform, resampler: Resampler, target: int = MODEL_RATE) -> Samples:
@@ -35,7 +35,7 @@ def _sinc(samples: Samples, rate: int, target: int) -> Samples:
     n_in, n_out, reach, matrices = _sinc_filter(rate, target)
     periods = math.ceil(len(samples) / n_in)
     result = np.empty((periods, n_out), np.float32)
-    step = max(1, _ROWS * _PHASES // n_out)
+    step = max(1, _OUTPUTS_PER_BLOCK // n_out)
     for first in range(0, periods, step):
         rows = result[first : first + step]
         start, stop = first * n_in - reach, (first + len(rows)) * n_in + reach
@@ -43,7 +43,7 @@ def _sinc(samples: Samples, rate: int, target: int) -> Samples:
         inputs = sliding_window_view(block, n_in + 2 * reach)[::n_in]
         for phase, offset, matrix in matrices:
             taps = np.ascontiguousarray(inputs[:, offset : offset + len(matrix)])
-            rows[:, phase : phase + _PHASES] = taps @ matrix
+            rows[:, phase : phase + _OUTPUTS_PER_MATRIX] = taps @ matrix
     return result.reshape(-1)[: _length(len(samples), rate, target)]
 
 
@@ -56,13 +56,13 @@ def _sinc_filter(rate: int, target: int) -> tuple[int, int, int, list[tuple[int,
     input, weights). The whole matrix would take gigabytes if the rates have no common factor.
     """
     common = math.gcd(rate, target)
-    repeat = max(1, _PHASES * common // target)
+    repeat = max(1, _OUTPUTS_PER_MATRIX * common // target)
     n_in, n_out = rate // common * repeat, target // common * repeat
     cutoff = _ROLLOFF * min(rate, target) / rate  # zero crossings per input sample
     reach = math.ceil(_ZERO_CROSSINGS / cutoff)
     matrices = []
-    for phase in range(0, n_out, _PHASES):
-        centres = reach + np.arange(phase, min(phase + _PHASES, n_out)) * n_in / n_out
+    for phase in range(0, n_out, _OUTPUTS_PER_MATRIX):
+        centres = reach + np.arange(phase, min(phase + _OUTPUTS_PER_MATRIX, n_out)) * n_in / n_out
         inputs = np.arange(int(centres[0]) - reach, int(centres[-1]) + reach + 1)
         t = np.clip(cutoff * (inputs[:, None] - centres), -_ZERO_CROSSINGS, _ZERO_CROSSINGS)
         weights = cutoff * np.sinc(t) * np.cos(np.pi * t / (2 * _ZERO_CROSSINGS)) ** 2

@@ -56,6 +56,7 @@ def cell_of(
     change = ""
     if baseline is not None and outcomes.beats(baseline, system, col):
         change = "worse"
+    # In both directions, the p-value is corrected over the baseline's tests against all systems.
     elif baseline is not None and outcomes.beats(system, baseline, col, anchor=baseline):
         change = "better"
     is_beaten = change == "worse" or any(outcomes.beats(b, system, col) for b in outcomes.best(col))
@@ -65,6 +66,7 @@ def cell_of(
 
 def preference(row: Row, column: Column) -> float:
     """Return what one column adds to the estimate of how much listeners like the system."""
+    # The sign is 1 where lower values are better.
     return -column.sign * (column.weight or 0.0) * (row.cells[column.name].value or 0.0)
 
 
@@ -72,12 +74,12 @@ def ranked(
     rows: Sequence[Row],
     columns: Sequence[Column],
     primary: Column | None,
-    collapsed: Collection[str],
+    too_damaged: Collection[str],
 ) -> list[Row]:
     """Sort the rows by `primary`, or else by our estimate of the listeners' order.
 
     In that estimate, the systems that are clearly more faulty than another come last. Among them
-    are those in `collapsed`, which have too many severely damaged clips.
+    are those in `too_damaged`, which have too many severely damaged clips.
     """
     deciding = [column for column in columns if column.decides]
 
@@ -88,8 +90,8 @@ def ranked(
             has_none = row.cells[primary.name].value is None
             return has_none, figures[deciding.index(primary)], row.name
         behind = row.behind_on(columns)
-        is_faulty = row.name in collapsed or any(column.role == "fault" for column in behind)
-        # Columns without a weight, such as a plug-in's, count where the system clearly loses.
+        is_faulty = row.name in too_damaged or any(column.role == "fault" for column in behind)
+        # A column without a weight, such as a plug-in's, matters only if the system is behind.
         n_losses = sum(column.role == "quality" and column.weight is None for column in behind)
         liking = round(sum(preference(row, column) for column in deciding), 9)
         return is_faulty, n_losses, -liking, len(behind), figures, row.name

@@ -102,7 +102,7 @@ class Comparison:
         }
 
     @cached_property
-    def collapsed(self) -> dict[str, float]:
+    def too_damaged(self) -> dict[str, float]:
         """The runs that have too many severely damaged clips, with their number of such clips.
 
         Each run is judged against the run that has the fewest.
@@ -159,12 +159,12 @@ class Comparison:
             self._behind(),
             self.leaderboard,
             self.regressions,
-            self.collapsed,
+            self.too_damaged,
             partial,
         )
 
     def _lead(self) -> str:
-        return who_leads(self.leaderboard, self.primary, self.baseline, self.collapsed)
+        return who_leads(self.leaderboard, self.primary, self.baseline, self.too_damaged)
 
     def _behind(self) -> Iterator[str]:
         return who_is_behind(self.leaderboard)
@@ -173,7 +173,7 @@ class Comparison:
     def leaderboard(self) -> Board:
         """The table of all runs on all items, with the best run first."""
         board = self._board(self._all_items, self.outcomes)
-        rows = ranked(board.rows, self.metrics, self.primary, self.collapsed)
+        rows = ranked(board.rows, self.metrics, self.primary, self.too_damaged)
         return board._replace(rows=tuple(rows))
 
     @cached_property

@@ -15,12 +15,13 @@ _LISTED = 3  # systems or groups in a sentence
 
 
 def who_leads(
-    board: Board, primary: Column | None, baseline: str | None, collapsed: Mapping[str, float]
+    board: Board, primary: Column | None, baseline: str | None, too_damaged: Mapping[str, float]
 ) -> str:
     """Return the verdict's first sentence, without its full stop."""
     deciding = [primary] if primary else [column for column in board.metrics if column.decides]
     scored = [r for r in board.rows if all(r.cells[c.name].value is not None for c in deciding)]
-    lead = _lead(board._replace(rows=tuple(scored)), deciding, {} if primary else collapsed)
+    candidates = board._replace(rows=tuple(scored) or board.rows)
+    lead = _lead(candidates, deciding, {} if primary else too_damaged)
     if baseline and (changes := _against(baseline, board, deciding)):
         lead += f" ({changes})"
     return lead
@@ -31,35 +32,36 @@ def overall_verdict(
     behind: Iterable[str],
     board: Board,
     regressions: Sequence[Regression],
-    collapsed: Mapping[str, float],
+    too_damaged: Mapping[str, float],
     partial: Sequence[str],
 ) -> str:
     """Add to the sentence on who leads a second one, on who is clearly behind and on what.
 
-    `collapsed` are the systems with too many severely damaged clips. `partial` lack some clips.
+    `too_damaged` are the systems with too many severely damaged clips. `partial` lack some clips.
     """
     clauses = [*behind, *_losses_in_groups(regressions)]
-    for name, count in list(collapsed.items())[:_LISTED]:
+    for name, count in list(too_damaged.items())[:_LISTED]:
         clauses.append(f"{name} has {count:g} severely damaged clips")
     if failing := [f"{counted(r.n_failed, 'clip')} of {r.name}" for r in board.rows if r.n_failed]:
         clauses.append(f"{in_words(failing, _LISTED)} failed")
     if partial:
         clauses.append(f"clips are missing from {in_words(sorted(partial), _LISTED)}")
     rest = "; ".join(clauses)
-    if rest.startswith("clips are"):
+    if rest.startswith("clips are"):  # Other clauses start with a name, which keeps its case.
         rest = "C" + rest[1:]
     return f"{lead}. {rest}." if rest else f"{lead}."
 
 
-def _lead(board: Board, deciding: Sequence[Column], collapsed: Mapping[str, float]) -> str:
+def _lead(board: Board, deciding: Sequence[Column], too_damaged: Mapping[str, float]) -> str:
     """Say which system ranks first, whether others are tied with it, and why it leads."""
     first = board.rows[0]
     scope = f"on {_titles(deciding)}" if len(deciding) == 1 else "overall"
     if not board.tested:
         return f"With {counted(board.n, 'item')}, there are too few texts to tell the systems apart"
-    tied = [r for r in board.rows if not r.behind_on(deciding) and r.name not in collapsed]
+    tied = [r for r in board.rows if not r.behind_on(deciding) and r.name not in too_damaged]
     if first not in tied:
-        reason = _advantage(first, board.rows[1], deciding) or "the best balance of figures"
+        reason = _advantage(first, board.rows[1], deciding) if len(board.rows) > 1 else ""
+        reason = reason or "the best balance of figures"
         return f"No system is best on everything, but {first.name} ranks first, with {reason}"
     if len(tied) == 1:
         return f"{first.name} is best {scope}"
@@ -110,7 +112,10 @@ def who_is_behind(board: Board) -> Iterator[str]:
 
 
 def _losses_in_groups(regressions: Sequence[Regression]) -> Iterator[str]:
-    """Yield a clause for each system that clearly loses in one group."""
+    """Yield a clause for each system that clearly loses in one group.
+
+    It says "is worse" if the overall figures hide that loss, and "falls behind mainly" if not.
+    """
     for losses in by_system_and_group(regressions)[:_LISTED]:
         first, titles = losses[0], _titles([loss.metric for loss in losses])
         if first.against_overall:
@@ -162,7 +167,7 @@ def pair_verdict(differences: Sequence[Difference], failed: Mapping[str, Mask]) 
 
 def _pair_result(differences: Sequence[Difference], share_failed: dict[str, float]) -> str:
     """Return one sentence on which of two runs is better, and on which columns."""
-    first, second = share_failed
+    first, second = differences[0].first, differences[0].second
     wins = {name: [d.metric for d in differences if d.better == name] for name in share_failed}
     if wins[first] and wins[second]:
         return (

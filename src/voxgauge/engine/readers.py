@@ -13,7 +13,7 @@ from voxgauge.engine.runners.pool import WorkerPool
 from voxgauge.engine.runners.worker import ChunkFunction, ProcessHandle
 
 _THREADS = min(8, os.cpu_count() or 1)
-_CLIPS_PER_PROCESS = 64  # Fewer clips are read sooner than a process starts.
+_CLIPS_PER_PROCESS = 64  # For fewer clips, starting a process takes longer than reading them.
 _CLIPS_PER_BATCH = 32
 _BYTES_PER_BATCH = 16 * 2**20
 _BYTES_AT_ONCE = 256 * 2**20  # This limits the total size of the files being decoded.
@@ -52,7 +52,8 @@ class ReaderPool(WorkerPool):
     """A pool with up to one process per core, for work in which threads would wait for the GIL."""
 
     def __init__(self) -> None:
-        super().__init__(lambda number: ProcessHandle("cpu", 1), "LOKY_MAX_CPU_COUNT=1")
+        memory_advice = "LOKY_MAX_CPU_COUNT=1"
+        super().__init__(lambda number: ProcessHandle("cpu", 1), memory_advice)
 
     def read(
         self, function: Callable[[_In], _Out], inputs: Sequence[_In], sizes: Sequence[int]

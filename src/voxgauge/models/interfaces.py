@@ -32,8 +32,8 @@ class LikelihoodQuery(NamedTuple):
 
     prefix: str
     is_complete: bool  # If true, the transcript must also end after the prefix.
-    # The answer is conditional on this many leading characters. If it is None, the answer lacks an
-    # unknown constant, so it can only be compared with the answers to other such queries.
+    # The answer is conditional on this many leading characters. With None, it is right only up to
+    # a constant, so it can be compared only with the answers to other such queries.
     given: int | None = None
 
 
@@ -93,7 +93,7 @@ class ModelOptions:
     device: str = "cpu"  # It is a full name, such as "cpu" or "cuda:0".
     fast: bool = False  # If true, the model may give up exactness for speed.
     max_new_tokens: int | None = None  # With None, a decoder uses its own limit.
-    # If true, Whisper on a CPU encodes only a sample of the silence that pads a clip to 30 s.
+    # If true, Whisper on a CPU encodes only a part of the silence that pads a clip to 30 s.
     short_window: bool = False
 
 
@@ -193,7 +193,10 @@ class ModelSpec(ABC, Generic[Model]):
         return "float32"
 
     def is_copy_of(self, name: str) -> bool:
-        """Return whether a protocol's `name` means this model. It is called after `fetch`."""
+        """Return whether this is the model that a scoring protocol calls `name`.
+
+        A subclass may also recognise a local copy of that model. It is called after `fetch`.
+        """
         return name == self.name
 
     @abstractmethod

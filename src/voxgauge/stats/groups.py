@@ -40,7 +40,8 @@ class Regression(NamedTuple):
     value: float
     rival: str
     rival_value: float
-    against_overall: bool  # if not, the system loses overall too, but mostly here
+    # If true, the overall figures hide this loss. If false, they show it, but it is largest here.
+    against_overall: bool
 
     def __str__(self) -> str:
         own, rival = map(self.metric.format, (self.value, self.rival_value))

@@ -13,7 +13,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from voxgauge.audio.pauses import Spans, after_speech, speech_before, speech_spans
+from voxgauge.audio.pauses import Spans, position_in_clip, speech_before, speech_spans
 from voxgauge.audio.spectrum import spectrum_of
 from voxgauge.audio.types import MODEL_RATE, Samples
 from voxgauge.records.scores import Word
@@ -90,9 +90,9 @@ def _without_pauses(
     given_ends = np.array([word.end for word in words]) * MODEL_RATE
     span_numbers = np.searchsorted(spans[:, 1], given_ends - _NEAR_PAUSE)
     next_pauses = spans[np.minimum(span_numbers, len(spans) - 1), 1]
-    new_ends = np.minimum(after_speech(spans, ends), next_pauses) / MODEL_RATE
+    new_ends = np.minimum(position_in_clip(spans, ends), next_pauses) / MODEL_RATE
     # A recogniser's word includes the pause before it, and a little of the word before that.
-    new_starts = (after_speech(spans, starts + _EARLY_START) - _EARLY_START) / MODEL_RATE
+    new_starts = (position_in_clip(spans, starts + _EARLY_START) - _EARLY_START) / MODEL_RATE
     fitted = []
     for (text, start, end), new_start, new_end in zip(words, new_starts, new_ends, strict=True):
         if new_end > start:
@@ -111,7 +111,7 @@ def _cut_point(spans: Spans, n_speech: int) -> int:
     speech_at_pauses = np.r_[0, np.cumsum(spans[:, 1] - spans[:, 0])]
     nearest = int(np.abs(speech_at_pauses - n_speech).argmin())
     if abs(speech_at_pauses[nearest] - n_speech) > _NEAR_PAUSE:
-        return int(after_speech(spans, np.array([n_speech]))[0])
+        return int(position_in_clip(spans, np.array([n_speech]))[0])
     pause_start = spans[nearest - 1, 1] if nearest else spans[0, 0]
     pause_end = spans[nearest, 0] if nearest < len(spans) else spans[-1, 1]
     return int(pause_start + pause_end) // 2

@@ -72,7 +72,8 @@ class WorkerPool:
         The task runs on `size` workers. A lost worker is replaced, and its inputs are sent out
         again. `name` says in an error message what the work was.
         """
-        losses: Counter[object] = Counter()  # It counts by input, or by worker if one had none.
+        # A lost worker counts against each input that it held, or against itself if it was idle.
+        losses: Counter[object] = Counter()
         try:
             while count:
                 self.set_up(task, size)
@@ -106,13 +107,14 @@ class WorkerPool:
             self.members.popitem()[1].handle.kill()
 
     def _hand_out(self, chunks: Iterator[Chunk], n_unanswered: int) -> None:
-        """Give a chunk to each idle worker, and to each that is working on its last chunk."""
+        """Give a chunk to each idle worker, and to each that has only one chunk left."""
         members = self.members.values()
-        # Only a worker that has answered gets inputs: a cluster may never find room for the rest.
+        # A new worker has its greeting among its calls. So it gets no inputs until it has really
+        # started, which on a full cluster may never happen.
         for member in members:
             if not member.calls and (chunk := next(chunks, None)):
                 member.hand_over(chunk)
-        # A busy worker gets its next chunk early. The last chunks wait for whoever is free first.
+        # A busy worker gets its next chunk early, but only if a chunk remains for every other one.
         for member in members:
             if 0 < len(member.unfinished) <= member.last_chunk_size:
                 n_waiting = n_unanswered - sum(len(other.unfinished) for other in members)

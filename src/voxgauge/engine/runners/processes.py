@@ -36,12 +36,13 @@ class _ProbeTask:
         return lambda jobs: runner.run(probe, list(jobs.values()), len(jobs))
 
     def _on_this_machine(self, model: Model, device_kind: str) -> Model:
-        """Return the model with this machine's copy of its weights, which must be the run's."""
+        """Return the model with this machine's copy of its weights, in the run's revision."""
         check_before_download(model.spec, device_kind)
         spec = self.transfer.unpack(model.spec, model.revision) if self.transfer else model.spec
         if (revision := spec.fetch()) != model.revision:
             raise RunError(
-                f"It has revision {revision} of {model.name}, and the run has {model.revision}. "
+                f"A worker has revision {revision} of {model.name}, "
+                f"and the run has {model.revision}. "
                 "Give every node the same weights: name a Hub model as NAME@COMMIT, or give the "
                 "model as a local path."
             )
@@ -109,6 +110,7 @@ class ProcessRunner(PoolRunner):
         self._device, self._workers = device or "", workers
 
     def device_kind(self) -> str:
+        """Return the chosen or the best type of device. Refuse a GPU that this machine lacks."""
         return checked_device_kind(self._device)
 
     def _size(self) -> int:

@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
+from types import ModuleType
 from urllib.parse import urlsplit
 
 from voxgauge.errors import InputError, RunError
@@ -42,7 +43,7 @@ def ray_session(address: str) -> Iterator[None]:
     with ExitStack() as session:
         if threading.current_thread() is threading.main_thread():
             session.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
-        session.callback(_random_state_kept()(ray.shutdown))
+        session.callback(_shut_down, ray)
         try:
             with (
                 _random_state_kept(),
@@ -139,3 +140,9 @@ def _reachable_host(address: str) -> str | None:
             "Check the address, and that the cluster is running."
         ) from error
     return host
+
+
+def _shut_down(ray: ModuleType) -> None:
+    """Stop Ray, and leave the program's random state as it was."""
+    with _random_state_kept():
+        ray.shutdown()

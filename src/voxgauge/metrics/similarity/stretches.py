@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from voxgauge.audio.pauses import Spans, after_speech, speech_before, total_length
+from voxgauge.audio.pauses import Spans, position_in_clip, speech_before, total_length
 from voxgauge.audio.types import MODEL_RATE, Samples, Sound, Span
 from voxgauge.metrics.quarters import QUARTERS
 from voxgauge.metrics.similarity.voices import VoicedSpan, cosine
@@ -36,7 +36,7 @@ def speech_windows(sound: Sound) -> tuple[Span, ...]:
     speech = speech_of(sound)
     n_hops = round(total_length(speech) / MODEL_RATE / WINDOW_SECONDS * _OVERLAP)
     amounts = np.linspace(1, total_length(speech), max(n_hops, _OVERLAP) + 1).astype(np.int64)
-    edges = (after_speech(speech, amounts) / MODEL_RATE).round(2).tolist()
+    edges = (position_in_clip(speech, amounts) / MODEL_RATE).round(2).tolist()
     return tuple(zip(edges, edges[_OVERLAP:], strict=False))
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from voxgauge.audio.pauses import after_speech, speech_spans, total_length
+from voxgauge.audio.pauses import position_in_clip, speech_spans, total_length
 from voxgauge.audio.spectrum import spectrum_of
 from voxgauge.audio.types import MODEL_RATE, Samples
 from voxgauge.metrics.quarters import LONG_SECONDS
@@ -97,7 +97,7 @@ def drift_windows(samples: Samples) -> list[slice]:
     count = speech // (DRIFT_WINDOW_SECONDS * MODEL_RATE)
     if count < 2:
         return []
-    edges = after_speech(spans, np.arange(count + 1) * speech // count)
+    edges = position_in_clip(spans, np.arange(count + 1) * speech // count)
     return [slice(start, end) for start, end in pairwise(edges.tolist())]
 
 

@@ -28,40 +28,50 @@ def read_digraph(context: ScanContext) -> Span | None:
 
 
 def read_symbol(context: ScanContext) -> Span | None:
-    """Read one symbol by its name, as an operator, or as the start of a power such as "^8"."""
+    """Read one symbol by its name, as an operator, or as the start of a power such as "^8".
+
+    Return None if the language has no reading for it.
+    """
     text, start = context.text, context.start
     symbol, end = text[start], start + 1
     template = context.data.symbols.get(symbol)
     said = context.fill(template, end) if template else None
+    # The cue "operands" holds where a symbol stands between numbers or variables.
     if symbol in "-–*<>^#/" and context.has_cue("operands", end):
         said = _say_operator(context, symbol, said)
     power = _POWER.match(text, start)
     if power and text[start - 1 : start] not in ("", " "):
         exponent = unicodedata.normalize("NFKC", power["exponent"])
-        raised = _say_power(context, power.end(), power["sign"], exponent)
-        by_name = said if power.end() == end else None
-        # A raised digit may only mark a footnote, so it needs a name of its own or an operand.
-        if raised and (by_name or not symbol.isdigit() or context.has_cue("operands", power.end())):
-            return Span(power.end(), "symbol", either(by_name, raised))
+        power_reading = _say_power(context, power.end(), power["sign"], exponent)
+        own_name = said if power.end() == end else None  # such as "squared" for "²"
+        may_mark_a_footnote = (
+            symbol.isdigit() and not own_name and not context.has_cue("operands", power.end())
+        )
+        if power_reading and not may_mark_a_footnote:
+            return Span(power.end(), "symbol", either(own_name, power_reading))
     if said is None:
         return None
+    # The first reading is the usual one. A symbol that is usually silent gets no kind of span.
     is_usually_said = bool(first_path(said))
     return Span(end, "symbol" if is_usually_said else "", said)
 
 
 def read_scientific(context: ScanContext) -> list[Span]:
-    """Read a number such as "1.5e-3", as a power of ten or with the letter e."""
+    """Read a number such as "1.5e-3", as a power of ten or with the letter e.
+
+    The span is exclusive: no other reading of these characters is accepted.
+    """
     match = _SCIENTIFIC.match(context.text, context.start)
     if not match:
         return []
     whole, decimals, sign, exponent = match.groups()
     numbers = context.numbers
-    raised = _say_power(context, match.end(), (sign or "").strip("+"), exponent)
-    if raised is None:
+    power_reading = _say_power(context, match.end(), (sign or "").strip("+"), exponent)
+    if power_reading is None:
         return []
     said_sign = fixed_reading(context.data.numbers.signs[sign]) if sign else SILENT
     said_exponent = either(
-        (fixed_reading(context.data.symbols["×"]), numbers.say("plain", 10), raised),
+        (fixed_reading(context.data.symbols["×"]), numbers.say("plain", 10), power_reading),
         ("e", said_sign, numbers.say("plain", exponent)),
     )
     reading = (numbers.decimal(whole, decimals or ""), said_exponent)
@@ -81,7 +91,11 @@ def _say_operator(context: ScanContext, symbol: str, usual: "Reading | None") ->
 
 
 def _say_power(context: ScanContext, end: int, sign: str, exponent: str) -> "Reading | None":
-    """Return readings like "to the minus three", or None if the language has none."""
+    """Return readings like "to the minus three", or None if the language has none.
+
+    The power ends at the offset `end`. The language's template may choose its words by what follows
+    there, and by whether the exponent has a sign.
+    """
     numbers = context.data.numbers
     minus = fixed_reading(numbers.signs["-"]) if sign else SILENT
     return context.fill(numbers.power, end, n=Digits(exponent), sign=minus, signed=int(bool(sign)))
