@@ -74,7 +74,7 @@ def test_a_published_protocols_old_run_compares_with_a_new_one(demo_rows, shared
     old = voxgauge.load_run(FROZEN / "1_seed_tts")
     rows = [row | {"audio": row["audio"].replace("/good/", "/faulty/")} for row in demo_rows[::3]]
     (model,) = old.setup.metrics[0].models
-    models = {"asr": f"{model.name}@{model.revision}", "speaker": "resemblyzer"}
+    models = {"asr": model.name, "speaker": "resemblyzer"}
     comparison = voxgauge.compare(old, voxgauge.score(rows, protocol="seed-tts", **models))
     differences = {row.metric.name: row.difference for row in comparison.differences}
     assert differences == pytest.approx({"wer": 0, "cer": 0, "similarity": 0}, abs=1e-4)
