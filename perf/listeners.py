@@ -1,10 +1,11 @@
 """How well each column, and the leaderboard's order, agree with published listening tests.
 
-    python perf/listeners.py TABLES AUDIO [--write]
+    python perf/listeners.py TABLES AUDIO [--fast] [--write]
 
 perf/studies.py describes the two folders. Each study is scored under `quick`. Its naturalness is
 then worked out again with weights that were fitted without its whole paper, so the figures are
 those of unseen papers. `--write` stores the weights that are fitted on every paper.
+Scoring takes hours on a small CPU, and resumes from the cache. `--fast` is that of `score`.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +73,7 @@ class Clip:
         return replace(score, reward=reward_of(score, score.measurement))
 
 
-def score_study(study: Study, with_recordings: bool) -> dict[str, Run]:
+def score_study(study: Study, *, with_recordings: bool, fast: bool) -> dict[str, Run]:
     """Score each system or, with `with_recordings`, each synthetic one beside the recordings."""
     recordings = {row["id"]: row["audio"] for row in study.rows.get(HUMAN, ())}
     runs = {}
@@ -80,23 +82,24 @@ def score_study(study: Study, with_recordings: bool) -> dict[str, Run]:
             continue
         if with_recordings:
             rows = [row | {"gt_audio": recordings.get(row["id"])} for row in rows]
-        runs[system] = score_system(rows, system)
+        runs[system] = score_system(rows, system, fast)
     return runs
 
 
-def score_system(rows: list[dict[str, str]], name: str) -> Run:
+def score_system(rows: list[dict[str, str]], name: str, fast: bool) -> Run:
+    score = partial(voxgauge.score, rows, name=name, fast=fast)
     if not any(row["text"] for row in rows):
-        return voxgauge.score(rows, name=name, metrics=WITHOUT_WER, columns={"text": ""})
+        return score(metrics=WITHOUT_WER, columns={"text": ""})
     try:
-        return voxgauge.score(rows, name=name)
+        return score()
     except voxgauge.InputError:  # Whisper lacks the language
-        return voxgauge.score(rows, name=name, metrics=WITHOUT_WER)
+        return score(metrics=WITHOUT_WER)
 
 
-def audiobox_vectors(paths: Sequence[str]) -> list[np.ndarray]:
+def audiobox_vectors(paths: Sequence[str], fast: bool) -> list[np.ndarray]:
     """Read the probe's answers from the cache, since a run stores only what it made of them."""
     probe = AestheticsRater(
-        model=ModelResolver("cpu", False).fetch("aesthetics", "audiobox-aesthetics")
+        model=ModelResolver("cpu", fast).fetch("aesthetics", "audiobox-aesthetics")
     )
     session = Session("sinc", "speech", DiskCache(cache_dir()), LocalRunner("cpu"), silently)
     with closing(session):
@@ -241,31 +244,34 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path)
     parser.add_argument("audio", type=Path)
+    parser.add_argument("--fast", action="store_true")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
     ranked = ranked_studies(arguments.tables, arguments.audio)
     rated = list(rated_studies(arguments.audio))
-    runs = {study.name: score_study(study, False) for study in (*ranked, *rated)}
+    scored = partial(score_study, fast=arguments.fast)
+    runs = {study.name: scored(study, with_recordings=False) for study in (*ranked, *rated)}
     listed = [
         (study, system, score)
         for study in (*ranked, *rated)
         for system, run in runs[study.name].items()
         for score in run.items
     ]
-    vectors = audiobox_vectors([score.item.audio for *_, score in listed])
+    vectors = audiobox_vectors([score.item.audio for *_, score in listed], arguments.fast)
     clips = [Clip(*one, vector) for one, vector in zip(listed, vectors, strict=True)]
     vector_of = {clip.score.item.audio: clip.vector for clip in clips}
     papers = {clip.study.paper for clip in clips}
     without = {paper: fit([c for c in clips if c.study.paper != paper]) for paper in papers}
 
-    def held_out(study: Study, scored: dict[str, Run]) -> dict[str, Run]:
+    def held_out(study: Study, by_system: dict[str, Run]) -> dict[str, Run]:
         def again(score: ItemScore) -> ItemScore:
             return Clip(study, "", score, vector_of[score.item.audio]).rescored(
                 without[study.paper]
             )
 
         return {
-            name: replace(run, items=tuple(map(again, run.items))) for name, run in scored.items()
+            name: replace(run, items=tuple(map(again, run.items)))
+            for name, run in by_system.items()
         }
 
     runs = {study.name: held_out(study, runs[study.name]) for study in (*ranked, *rated)}
@@ -273,7 +279,8 @@ def main() -> None:
     for study in ranked:
         tally.add_runs(study, runs[study.name], "alone")
         if HUMAN in study.rows and len(study.rows) > 2:
-            tally.add_runs(study, held_out(study, score_study(study, True)), "with recordings")
+            beside = held_out(study, scored(study, with_recordings=True))
+            tally.add_runs(study, beside, "with recordings")
             sets = {s: [c for c in clips if c.study is study and c.system == s] for s in study.rows}
             real = sets.pop(HUMAN)
             liking = {system: -distance_between_sets(own, real) for system, own in sets.items()}
