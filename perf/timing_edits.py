@@ -8,38 +8,21 @@ edits them, and compares each edit with the originals. It needs the program `sox
 
 import argparse
 import random
-import subprocess
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
-import librosa
 import numpy as np
-import soundfile
+from edits import cut_pauses, with_sox
 from studies import ranked_studies
 
 import voxgauge
 
 PADDING = 0.4  # seconds at each end
-SPEED = "1.4"
-
-
-def with_sox(*effect: str) -> Callable[[str, Path], None]:
-    def edit(source: str, target: Path) -> None:
-        subprocess.run(["sox", "-R", "-V1", source, target, *effect], check=True)
-
-    return edit
-
-
-def cut_pauses(source: str, target: Path) -> None:
-    """Keep only the sounding parts, as librosa finds them."""
-    samples, rate = soundfile.read(source)
-    parts = librosa.effects.split(samples, top_db=35, frame_length=1024, hop_length=256)
-    soundfile.write(target, np.concatenate([samples[start:end] for start, end in parts]), rate)
+SPEED = 1.4
 
 
 EDITS = {
-    "padded": with_sox("pad", str(PADDING), str(PADDING)),
+    "padded": with_sox("pad", PADDING, PADDING),
     "pauses cut": cut_pauses,
     "faster, same pitch": with_sox("tempo", "-s", SPEED),
     "faster and higher": with_sox("speed", SPEED),

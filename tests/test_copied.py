@@ -34,13 +34,13 @@ COPIES = {
 }
 
 
-@pytest.mark.parametrize("column", ["ref_audio", "gt_audio"])
+@pytest.mark.parametrize(("column", "name"), [("ref_audio", "prompt"), ("gt_audio", "recording")])
 @pytest.mark.parametrize("copy", COPIES)
-def test_a_copy_is_flagged(demo_rows, tmp_path, column, copy):
+def test_a_copy_is_flagged(demo_rows, tmp_path, column, name, copy):
     rows = [row | {"gt_audio": row["audio"]} for row in demo_rows[:3]]
     rows = [row | {"audio": COPIES[copy](row[column], tmp_path / row["id"])} for row in rows]
     for score in voxgauge.score(rows, metrics="silence").items:
-        assert [column in d.reason for d in score.defects if d.name == "copied"] == [True]
+        assert [name in d.reason for d in score.defects if d.name == "copied"] == [True]
 
 
 def test_a_copy_fails_a_gate_when_only_wer_is_asked_for(demo_rows, write_jsonl, cli, tmp_path):
