@@ -33,9 +33,10 @@ from voxgauge.report.progress import silently
 RIDGE = 0.5
 # The weight of the differences between items, which human likeness should not respond to.
 BETWEEN_ITEMS = 0.01
+SHRINKAGE = 0.25  # moves the weights of the signals toward equal weights
 HUMAN_NATURALNESS = 4.0  # the median of the recordings
 # The weight of what an edit of timing changes, which human likeness should not respond to either.
-EDITED = 1.0
+EDITED = 0.1
 N_EDITED_CLIPS = 150
 LONGEST_EDITED = 12.0  # seconds
 SPEEDS = (1.15, 1.3, 1.45)
@@ -159,9 +160,11 @@ def fit_likeness(clips: Sequence[Clip], shifts: Sequence[Shift]) -> tuple[np.nda
 
 
 def fit(clips: Sequence[Clip], shifts: Sequence[Shift]) -> FittedWeights:
-    """Give each signal the same weight, in units of its spread within a study.
+    """Weigh the signals by their inverse correlation, in units of their spread within a study.
 
-    The ratings only set the scale, so that a gap in naturalness is about that gap in MOS.
+    This is O'Brien's generalised least squares index (Biometrics, 1984). Signals that repeat each
+    other share a weight. The ratings only set the scale, so that a gap in naturalness is about
+    that gap in MOS.
     """
     likeness, offset = fit_likeness(clips, shifts)
     changes = {"likeness": likeness.round(5).tolist(), "likeness_offset": round(offset, 5)}
@@ -170,7 +173,10 @@ def fit(clips: Sequence[Clip], shifts: Sequence[Shift]) -> FittedWeights:
     signals = np.array([list(clip.signals(weights).values()) for clip in clips])
     studies = np.array([clip.study.name for clip in clips])
     spreads = np.median([signals[studies == name].std(axis=0) for name in set(studies)], axis=0)
-    totals = signals @ (1 / spreads)
+    correlation = np.corrcoef(centred(signals, studies).T)
+    balance = np.linalg.solve(correlation + SHRINKAGE * np.eye(len(names)), np.ones(len(names)))
+    unscaled = balance / spreads
+    totals = signals @ unscaled
 
     by_system = defaultdict(list)
     for clip, total in zip(clips, totals, strict=True):
@@ -187,7 +193,7 @@ def fit(clips: Sequence[Clip], shifts: Sequence[Shift]) -> FittedWeights:
         if c.system == HUMAN
     ]
     changes = {
-        "signals": dict(zip(names, (slope / spreads).round(4).tolist(), strict=True)),
+        "signals": dict(zip(names, (slope * unscaled).round(4).tolist(), strict=True)),
         "offset": round(math.log(share / (1 - share)) - float(np.median(human)), 4),
     }
     return weights.model_copy(update=changes)
