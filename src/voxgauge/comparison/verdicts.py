@@ -73,7 +73,7 @@ def _lead(board: Board, deciding: Sequence[Column], too_damaged: Mapping[str, fl
         return f"{tie}, and the tie leans to {first.name}, with {reason}"
     if all(first.cells[c.name].value == tied[1].cells[c.name].value for c in deciding):
         return tie
-    return f"{tie}, and the tie leans to {first.name} by a margin too small to matter"
+    return f"{tie}, and the gaps between the first two are too small to matter"
 
 
 def _advantage(row: Row, rival: Row, columns: Sequence[Column]) -> str:
