@@ -180,7 +180,7 @@ def _measure(
     probes = [probe for metric in metrics for probe in metric.probes]
     session.examine((take.clip for take in takes if take.clip), "Reading clips", probes)
     others = (clip for take in takes if take.clip for clip in take.clips.values())
-    session.examine(others, "Reading references", optional=True)
+    session.examine(others, "Reading other audio", optional=True)
     for metric in metrics:
         # The system goes last, so that what a metric notes of the whole run is about the system.
         if metric.reference != "gt_audio":  # A recording is not compared with itself.

@@ -106,7 +106,7 @@ def test_each_model_hears_a_clip_once_without_a_cache(demo_rows, model_work):
         "whisper_tiny",
         "audiobox_aesthetics",
         "naturalness",
-        "audiobox_aesthetics references",
+        "audiobox_aesthetics real speech",
     ]
     assert model_work == [(label, 1) for label in labels]
 

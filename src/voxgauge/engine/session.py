@@ -99,7 +99,7 @@ class Session:
         """
         uses = [(take, column) for take in takes for column in columns if column in take.clips]
         usual = Probe(resampler=self.resampler)  # The metrics have not chosen their probes yet.
-        self.examine((take.clips[column] for take, column in uses), "Checking references", [usual])
+        self.examine((take.clips[column] for take, column in uses), "Checking other audio", [usual])
         for take, column in uses:
             if (status := take.clips[column].sound.status) != "ok":
                 raise bad_reference(take, column, status)

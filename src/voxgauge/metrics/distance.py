@@ -93,7 +93,7 @@ class Distance(Metric):
         (rater,) = aesthetics.probes
         assert isinstance(rater, AestheticsRater)
         own = self._plan.ask_once(rater, [speech_request(take.clip) for take in takes], ask)
-        describer = replace(rater, with_ratings=False, label=f"{rater.label} references")
+        describer = replace(rater, with_ratings=False, label=f"{rater.label} real speech")
         seconds = _SECONDS_COMPARED[self.reference]
         requests = [speech_request(take.clips[self.reference], seconds) for take in takes]
         references = self._plan.ask_once(describer, requests, ask)
