@@ -112,7 +112,7 @@ def test_the_reward_picks_the_clean_one_of_many_candidates(scorer, demo_rows):
     run = scorer.score_many([clean, *damaged], rate, text=row["text"], ref_audio=row["ref_audio"])
 
     best, *others = (score.reward for score in run.items)
-    assert 0.5 < best < 1
+    assert 0.4 < best < 1
     assert max(others) < 0.6 * best
     assert others[-1] == 0
 

@@ -47,7 +47,7 @@ def test_a_lead_that_is_noise_is_a_tie(system):
     assert tied(board, "similarity") == {"weak", "one", "other"}
     assert board.rows[-1].name == "weak"
     assert re.fullmatch(
-        r"\w+ and \w+ are tied for best overall, and the tie leans to \w+.+"
+        r"\w+ and \w+ are tied for best overall, and the gaps .+ are too small to matter"
         r"\. weak is clearly behind on predicted MOS\.",
         comparison.verdict,
     )
