@@ -1,6 +1,7 @@
 """Fixtures for all tests: caches, the demo's files, the command, and runs that need no model."""
 
 import csv
+import gc
 import hashlib
 import json
 import os
@@ -30,6 +31,13 @@ NOUNS = ["river", "garden", "window", "market", "forest", "castle", "bridge", "v
 
 # Each test has its own measurement cache, and all share the downloaded weights.
 os.environ.setdefault("VOXGAUGE_MODELS", str(cache_dir() / "models"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _short_garbage_collections():
+    """Hide older objects from the garbage collector, which runs whenever a model is released."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

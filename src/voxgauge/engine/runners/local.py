@@ -52,9 +52,10 @@ class LocalRunner:
                 yield key, probe.encode(answer)
 
     def close(self) -> None:
-        if self._models:
-            self._models.clear()
-            gc.collect()
+        has_loaded = any(loaded is not None for loaded in self._models.values())
+        self._models.clear()
+        if has_loaded:
+            gc.collect()  # Models have reference cycles, which keep their weights in memory.
             if torch := sys.modules.get("torch"):
                 torch.cuda.empty_cache()
 
