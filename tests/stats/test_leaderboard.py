@@ -58,6 +58,18 @@ def test_a_lead_that_is_noise_is_a_tie(system):
         assert board.rows[-1].cells[metric].interval == pytest.approx(own.interval)
 
 
+def test_a_tie_names_a_gap_that_favours_the_second_system(clip, make_run):
+    def run(name, mos, n_wrong):
+        def said(at):
+            return lambda text: text.replace("dark", "bark") if at < n_wrong else text
+
+        return make_run(name, [clip(at, heard=said(at), mos=mos) for at in range(12)])
+
+    comparison = voxgauge.compare(run("smooth", 4.02, 1), run("exact", 4.0, 0))
+    assert "exact ranks just after smooth, but has lower WER than smooth" in comparison.verdict
+    assert "too small to matter" not in comparison.verdict
+
+
 @pytest.mark.parametrize("protocol", ["quick", "zerobench"])
 def test_a_row_has_the_intervals_of_its_summary(clip, make_run, protocol):
     def said(wrong):

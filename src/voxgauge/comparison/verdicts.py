@@ -71,6 +71,8 @@ def _lead(board: Board, deciding: Sequence[Column], too_damaged: Mapping[str, fl
         tie = f"{in_words([row.name for row in tied], _LISTED + 1)} are tied for best {scope}"
     if reason := _advantage(first, tied[1], deciding):
         return f"{tie}, and the tie leans to {first.name}, with {reason}"
+    if reason := _advantage(tied[1], first, deciding):
+        return f"{tie}. {tied[1].name} ranks just after {first.name}, but has {reason}"
     if all(first.cells[c.name].value == tied[1].cells[c.name].value for c in deciding):
         return tie
     return f"{tie}, and the gaps between the first two are too small to matter"
