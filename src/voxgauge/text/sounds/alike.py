@@ -5,18 +5,23 @@ with the words of the transcript that sound like them. The chain of blocks that 
 errors then replaces the window's edits.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, partial
 from itertools import accumulate
 from pkgutil import resolve_name
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import regex
 
 from voxgauge.text.align import Edit
 from voxgauge.text.lattice import GRADE, POSITION, SPELLED, WORD, Arc, Segment
-from voxgauge.text.sounds.accent import Accent, SoundUnit, WordSequence, sound_data
+from voxgauge.text.sounds.accent import Accent, WordSequence, sound_data
+from voxgauge.text.sounds.blocks import (
+    WordBlock,
+    best_chain,
+    is_near_diagonal,
+    transcript_stretches,
+)
 from voxgauge.text.sounds.foreign import Transliterator
 from voxgauge.text.sounds.heteronyms import (
     HeteronymReading,
@@ -24,6 +29,7 @@ from voxgauge.text.sounds.heteronyms import (
     is_heteronym,
     sounds_like_heteronym,
 )
+from voxgauge.text.sounds.homophones import homophone_blocks
 
 # These languages need a dictionary, which is imported and loaded at their first error.
 _ACCENT_CLASSES = {
@@ -33,15 +39,9 @@ _ACCENT_CLASSES = {
     "ja": "voxgauge.text.sounds.japanese:Japanese",
 }
 _MAX_WINDOW_EDITS = 32  # With this limit, the work grows only in proportion to the text.
-_MAX_DRIFT = 4  # words by which a block may lie off the diagonal of its window
-_MAX_JOINED_UNITS = 8  # units that may be added to the first pair, to make both sides sound equal
 _CAPITAL_INSIDE_SENTENCE = regex.compile(
     r"\p{Lu}(?<=(?:[\p{L}\d,)](?:[ '’-]| [(\"“«] ?)|\b\p{Lu}\p{Ll}{0,2}\. ).)[\p{L}\p{M}'’]*"
 )
-
-# This holds the index where a unit stops, and the part of its sound that is not yet matched.
-_PendingSound: TypeAlias = tuple[int, str]
-_SoundsByStart: TypeAlias = dict[int, list[_PendingSound]]
 
 
 class SegmentedPair(NamedTuple):
@@ -50,28 +50,6 @@ class SegmentedPair(NamedTuple):
     text: Sequence[Segment]
     transcript: Sequence[Segment]
     transcript_arcs: Sequence[Arc]
-
-
-class _WordBlock(NamedTuple):
-    """A range of the text's words, and the range of the transcript's words that goes with it."""
-
-    text_start: int
-    text_stop: int
-    transcript_start: int
-    transcript_stop: int
-
-    @property
-    def text_range(self) -> range:
-        return range(self.text_start, self.text_stop)
-
-    @property
-    def transcript_range(self) -> range:
-        return range(self.transcript_start, self.transcript_stop)
-
-    @property
-    def end(self) -> "_WordBlock":
-        """The empty block at the end of this one."""
-        return self._replace(text_start=self.text_stop, transcript_start=self.transcript_stop)
 
 
 def accept_same_sounds(edits: list[Edit], text: str, lang: str, pair: SegmentedPair) -> list[Edit]:
@@ -160,15 +138,16 @@ class _SoundAligner:
         text_stop, matched = text_start, set()
         for edit in edits:
             if edit.operation == "match":
-                matched.add(
-                    _WordBlock(text_stop, text_stop + len(edit.arcs), edit.start, edit.stop)
-                )
+                matched.add(WordBlock(text_stop, text_stop + len(edit.arcs), edit.start, edit.stop))
             text_stop += len(edit.arcs)
-        window = _WordBlock(text_start, text_stop, edits[0].start, edits[-1].stop)
+        window = WordBlock(text_start, text_stop, edits[0].start, edits[-1].stop)
         if not window.text_range or not window.transcript_range:
             return edits
         proposed = {
-            *self._homophone_blocks(window),
+            *homophone_blocks(
+                self._text_sounds.units(window.text_start, window.text_stop),
+                self._transcript_sounds.units(window.transcript_start, window.transcript_stop),
+            ),
             *self._name_blocks(window),
             *self._transliteration_blocks(window),
             *self._given_sound_blocks(window),
@@ -177,31 +156,14 @@ class _SoundAligner:
         accepted = {
             block
             for block in proposed - matched
-            if _is_near_diagonal(block, window) and self._keeps_values(block)
+            if is_near_diagonal(block, window) and self._keeps_values(block)
         }
         if not accepted:
             return edits
-        n_errors, chain = _best_chain(sorted(accepted | matched), window)
+        n_errors, chain = best_chain(sorted(accepted | matched), window)
         return self._edits_of(chain, window) if n_errors < len(edits) - len(matched) else edits
 
-    def _homophone_blocks(self, window: _WordBlock) -> Iterator[_WordBlock]:
-        """Yield the blocks whose units join to the same sound on both sides."""
-        text = _by_start(self._text_sounds.units(window.text_start, window.text_stop))
-        transcript = _by_start(
-            self._transcript_sounds.units(window.transcript_start, window.transcript_stop)
-        )
-        by_first_letter = defaultdict(list)
-        for start, sounds in transcript.items():
-            for stop, sound in sounds:
-                by_first_letter[sound[:1]].append((start, (stop, sound)))
-        for text_start, sounds in text.items():
-            for stop, sound in sounds:
-                for transcript_start, other in by_first_letter.get(sound[:1], ()):
-                    stops = _common_stops(text, transcript, (stop, sound), other, _MAX_JOINED_UNITS)
-                    for text_stop, transcript_stop in stops:
-                        yield _WordBlock(text_start, text_stop, transcript_start, transcript_stop)
-
-    def _given_sound_blocks(self, window: _WordBlock) -> Iterator[_WordBlock]:
+    def _given_sound_blocks(self, window: WordBlock) -> Iterator[WordBlock]:
         """Yield the blocks where the transcript has the sound that markup or the lexicon gives."""
         for index in window.text_range:
             position = self._arcs[index][POSITION]
@@ -219,15 +181,15 @@ class _SoundAligner:
                 text_stop += 1
             if text_stop > window.text_stop or (text_stop > index + 1 and is_only_phonemes):
                 continue  # The errors are only a part of a longer reading.
-            for start, stop in _transcript_stretches(window, MAX_WORDS_FOR_SOUND):
-                block = _WordBlock(index, text_stop, start, stop)
-                if not _is_near_diagonal(block, window):
+            for start, stop in transcript_stretches(window, MAX_WORDS_FOR_SOUND):
+                block = WordBlock(index, text_stop, start, stop)
+                if not is_near_diagonal(block, window):
                     continue
                 words = tuple(self._transcript_words[start:stop])
                 if any(can_sound_like(sound, words) for sound in sounds):
                     yield block
 
-    def _heteronym_blocks(self, window: _WordBlock) -> Iterator[_WordBlock]:
+    def _heteronym_blocks(self, window: WordBlock) -> Iterator[WordBlock]:
         """Yield the blocks where a word sounds as a heteronym should here, as "led" for "lead"."""
         for index in window.text_range:
             word, position = self._text_words[index], self._arcs[index][POSITION]
@@ -236,13 +198,13 @@ class _SoundAligner:
             for start in window.transcript_range:
                 transcribed = self._transcript_words[start]
                 if sounds_like_heteronym(transcribed, word, self._heteronyms[position]):
-                    yield _WordBlock(index, index + 1, start, start + 1)
+                    yield WordBlock(index, index + 1, start, start + 1)
 
     @cached_property
     def _heteronyms(self) -> dict[int, HeteronymReading | None]:
         return heteronym_readings(self._text, self._pair.text, self._lang)
 
-    def _name_blocks(self, window: _WordBlock) -> Iterator[_WordBlock]:
+    def _name_blocks(self, window: WordBlock) -> Iterator[WordBlock]:
         """Yield the blocks where one or two words of the transcript spell a name by ear."""
         if "names" not in self._accent.data:
             return
@@ -251,9 +213,9 @@ class _SoundAligner:
             written = self._pair.text[self._arcs[index][POSITION]].written
             if written.lower() != name or not self._is_name(index, written):
                 continue
-            for start, stop in _transcript_stretches(window, max_words=2):
+            for start, stop in transcript_stretches(window, max_words=2):
                 if self._accent.is_same_name(name, "".join(self._transcript_words[start:stop])):
-                    yield _WordBlock(index, index + 1, start, stop)
+                    yield WordBlock(index, index + 1, start, stop)
 
     def _is_name(self, index: int, written: str) -> bool:
         """Tell whether a word of the text is a name, or a foreign word, which is treated as one.
@@ -273,7 +235,7 @@ class _SoundAligner:
         """The words that have a capital inside a sentence. A text in title case has none."""
         return set() if self._text.istitle() else set(_CAPITAL_INSIDE_SENTENCE.findall(self._text))
 
-    def _transliteration_blocks(self, window: _WordBlock) -> Iterator[_WordBlock]:
+    def _transliteration_blocks(self, window: WordBlock) -> Iterator[WordBlock]:
         """Yield the blocks with a word in Latin letters on one side, and respelled on the other."""
         transliterator = _transliterator(self._lang)
         if transliterator is None:
@@ -284,14 +246,14 @@ class _SoundAligner:
         for foreign, native in transliterator.matching_ranges(transcript, text):
             ranges.append((native, foreign))
         for in_text, in_transcript in ranges:
-            yield _WordBlock(
+            yield WordBlock(
                 window.text_start + in_text.start,
                 window.text_start + in_text.stop,
                 window.transcript_start + in_transcript.start,
                 window.transcript_start + in_transcript.stop,
             )
 
-    def _keeps_values(self, block: _WordBlock) -> bool:
+    def _keeps_values(self, block: WordBlock) -> bool:
         """Tell whether spans on both sides are written alike. "20 5" must not match "25"."""
         pair = self._pair
         text_arcs = self._arcs[block.text_start : block.text_stop]
@@ -300,7 +262,7 @@ class _SoundAligner:
         in_transcript = _written_spans(pair.transcript, transcript_arcs)
         return not in_text or not in_transcript or in_text == in_transcript
 
-    def _edits_of(self, chain: list[_WordBlock], window: _WordBlock) -> list[Edit]:
+    def _edits_of(self, chain: list[WordBlock], window: WordBlock) -> list[Edit]:
         """Return a match for each block of a chain, and errors for the words between them."""
         edits = []
         index, column = window.text_start, window.transcript_start
@@ -336,70 +298,3 @@ def _touches_previous(segments: Sequence[Segment], arcs: Sequence[Arc], index: i
 def _written_spans(segments: Sequence[Segment], arcs: Sequence[Arc]) -> set[str]:
     """Return the written form of each span that these arcs read, unless it is in letters."""
     return {segments[arc[POSITION]].written for arc in arcs if arc[GRADE] != SPELLED}
-
-
-def _transcript_stretches(window: _WordBlock, max_words: int) -> Iterator[tuple[int, int]]:
-    """Yield the start and stop of every run of up to `max_words` transcript words in a window."""
-    for start in window.transcript_range:
-        for stop in range(start + 1, min(start + max_words, window.transcript_stop) + 1):
-            yield start, stop
-
-
-def _by_start(units: Iterator[SoundUnit]) -> _SoundsByStart:
-    """Group the units' sounds by the index of the word where they start."""
-    table: _SoundsByStart = {}
-    for start, stop, sounds in units:
-        table.setdefault(start, []).extend((stop, sound) for sound in sounds if sound)
-    return table
-
-
-def _common_stops(
-    text: _SoundsByStart,
-    transcript: _SoundsByStart,
-    in_text: _PendingSound,
-    in_transcript: _PendingSound,
-    units_left: int,
-) -> Iterator[tuple[int, int]]:
-    """Yield the indexes where both sides first end a unit together, after the same sounds.
-
-    While one side's sound is a prefix of the other's, that side goes on with its next unit.
-    """
-    text_stop, text_sound = in_text
-    transcript_stop, transcript_sound = in_transcript
-    if text_sound == transcript_sound:
-        yield text_stop, transcript_stop
-    elif units_left and text_sound.startswith(transcript_sound):
-        rest = (text_stop, text_sound.removeprefix(transcript_sound))
-        for following in transcript.get(transcript_stop, ()):
-            yield from _common_stops(text, transcript, rest, following, units_left - 1)
-    elif units_left and transcript_sound.startswith(text_sound):
-        rest = (transcript_stop, transcript_sound.removeprefix(text_sound))
-        for following in text.get(text_stop, ()):
-            yield from _common_stops(text, transcript, following, rest, units_left - 1)
-
-
-def _is_near_diagonal(block: _WordBlock, window: _WordBlock) -> bool:
-    """Tell whether a block has about the same place on both sides, counted from either end."""
-    shifts = window.transcript_start - window.text_start, window.transcript_stop - window.text_stop
-    shift = block.transcript_start - block.text_start
-    return min(shifts) - _MAX_DRIFT <= shift <= max(shifts) + _MAX_DRIFT
-
-
-def _best_chain(blocks: list[_WordBlock], window: _WordBlock) -> tuple[int, list[_WordBlock]]:
-    """Choose sorted blocks that do not cross, so that the fewest errors are left between them.
-
-    Return that number of errors and the blocks. In a tie, the chain with more blocks wins.
-    """
-    # For each block so far: the errors of the best chain to its end, where that is, and the chain.
-    chains: list[tuple[int, int, int, list[_WordBlock]]] = [
-        (0, window.text_start, window.transcript_start, [])
-    ]
-    for block in (*blocks, window.end):
-        extensions = []
-        for n_errors, text_stop, transcript_stop, chain in chains:
-            gaps = block.text_start - text_stop, block.transcript_start - transcript_stop
-            if min(gaps) >= 0:
-                extensions.append((n_errors + max(gaps), -len(chain), chain))
-        n_errors, _, chain = min(extensions)
-        chains.append((n_errors, block.text_stop, block.transcript_stop, [*chain, block]))
-    return n_errors, chain
