@@ -30,16 +30,14 @@ from voxgauge.metrics.speech_probes import AestheticsRater, speech_request
 from voxgauge.records.scores import ItemScore
 from voxgauge.report.progress import silently
 
-RIDGE = 0.5
-# The weight of the differences between items, which human likeness should not respond to.
-BETWEEN_ITEMS = 0.01
-SHRINKAGE = 0.25  # moves the weights of the signals toward equal weights
-HUMAN_NATURALNESS = 4.0  # the median of the recordings
-# The weight of what an edit of timing changes, which human likeness should not respond to either.
-EDITED = 0.1
+# Human likeness is fitted with three penalties: on large weights, on a response to the differences
+# between items, and on a response to edits of timing.
+RIDGE_PENALTY, ITEM_PENALTY, EDIT_PENALTY = 0.5, 0.01, 0.1
+SHRINKAGE = 0.25  # A larger value brings the signals' weights nearer to equal.
+HUMAN_NATURALNESS = 4.0  # The median human recording gets this score.
 N_EDITED_CLIPS = 150
 LONGEST_EDITED = 12.0  # seconds
-SPEEDS = (1.15, 1.3, 1.45)
+FASTER_SPEEDS, SLOWER_SPEED = (1.15, 1.3, 1.45), 0.85
 
 
 @dataclass(frozen=True)
@@ -100,9 +98,9 @@ def timing_shifts(studies: Sequence[Study], fast: bool) -> list[Shift]:
     papers, originals, edited = [], [], []
     with tempfile.TemporaryDirectory() as folder:
         for paper, path in randomness.sample(candidates, N_EDITED_CLIPS):
-            speed = randomness.choice(SPEEDS)
+            speed = randomness.choice(FASTER_SPEEDS)
             faster = with_sox("speed", speed), with_sox("tempo", "-s", speed)
-            for edit in (*faster, with_sox("speed", 0.85), cut_pauses):
+            for edit in (*faster, with_sox("speed", SLOWER_SPEED), cut_pauses):
                 target = Path(folder, f"{len(edited)}.wav")
                 edit(path, target)
                 papers.append(paper)
@@ -148,36 +146,35 @@ def fit_likeness(clips: Sequence[Clip], shifts: Sequence[Shift]) -> tuple[np.nda
     shares /= shares.mean()
     paired = shares * (targets != 0)
     size = (within**2).sum(axis=1).mean()
-    normal = (within.T * paired) @ within + BETWEEN_ITEMS * (between.T * shares) @ between
+    normal = (within.T * paired) @ within + ITEM_PENALTY * (between.T * shares) @ between
     changes = np.array([shift.change for shift in shifts], dtype=float)
-    normal += EDITED * changes.T @ changes
+    normal += EDIT_PENALTY * changes.T @ changes
     weights = np.linalg.solve(
-        normal + RIDGE * size * np.eye(len(normal)), within.T @ (paired * targets)
+        normal + RIDGE_PENALTY * size * np.eye(len(normal)), within.T @ (paired * targets)
     )
     values = features @ weights
     gap = values[is_human].mean() - values[~is_human].mean()
     return weights / gap, -values[~is_human].mean() / gap
 
 
-def fit(clips: Sequence[Clip], shifts: Sequence[Shift]) -> FittedWeights:
+def signal_weights(signals: np.ndarray, studies: np.ndarray) -> np.ndarray:
     """Weigh the signals by their inverse correlation, in units of their spread within a study.
 
     This is O'Brien's generalised least squares index (Biometrics, 1984). Signals that repeat each
-    other share a weight. The ratings only set the scale, so that a gap in naturalness is about
-    that gap in MOS.
+    other share a weight. `signals` has a row for each clip, and `studies` has each clip's study.
     """
-    likeness, offset = fit_likeness(clips, shifts)
-    changes = {"likeness": likeness.round(5).tolist(), "likeness_offset": round(offset, 5)}
-    weights = fitted_weights().model_copy(update=changes)
-    names = list(clips[0].signals(weights))
-    signals = np.array([list(clip.signals(weights).values()) for clip in clips])
-    studies = np.array([clip.study.name for clip in clips])
+    n_signals = signals.shape[1]
     spreads = np.median([signals[studies == name].std(axis=0) for name in set(studies)], axis=0)
     correlation = np.corrcoef(centred(signals, studies).T)
-    balance = np.linalg.solve(correlation + SHRINKAGE * np.eye(len(names)), np.ones(len(names)))
-    unscaled = balance / spreads
-    totals = signals @ unscaled
+    shrunk = correlation + SHRINKAGE * np.eye(n_signals)
+    return np.linalg.solve(shrunk, np.ones(n_signals)) / spreads
 
+
+def fit_scale(clips: Sequence[Clip], totals: np.ndarray) -> tuple[float, float]:
+    """Return the slope and the offset that turn the clips' weighted sums into naturalness.
+
+    The slope makes a gap in naturalness about as large as the listeners' gap in MOS.
+    """
     by_system = defaultdict(list)
     for clip, total in zip(clips, totals, strict=True):
         if clip.study.kind.startswith(("MOS", "CMOS")):
@@ -185,15 +182,30 @@ def fit(clips: Sequence[Clip], shifts: Sequence[Shift]) -> FittedWeights:
     groups = [study for study, *_ in by_system]
     opinions = centred(np.array([score for _, score, _ in by_system]), groups)
     ours = centred(np.array([np.mean(own) for own in by_system.values()]), groups)
+    # The logistic curve goes from 1 to 5. Its steepness is taken where human recordings lie.
     share = (HUMAN_NATURALNESS - 1) / 4
-    slope = (ours @ opinions) / (ours @ ours) / (4 * share * (1 - share))  # of the logistic curve
+    steepness = 4 * share * (1 - share)
+    slope = (ours @ opinions) / (ours @ ours) / steepness
     human = [
-        slope * total - c.penalty()
-        for c, total in zip(clips, totals, strict=True)
-        if c.system == HUMAN
+        slope * total - clip.penalty()
+        for clip, total in zip(clips, totals, strict=True)
+        if clip.system == HUMAN
     ]
-    changes = {
-        "signals": dict(zip(names, (slope * unscaled).round(4).tolist(), strict=True)),
-        "offset": round(math.log(share / (1 - share)) - float(np.median(human)), 4),
-    }
-    return weights.model_copy(update=changes)
+    return slope, math.log(share / (1 - share)) - float(np.median(human))
+
+
+def fit(clips: Sequence[Clip], shifts: Sequence[Shift]) -> FittedWeights:
+    """Fit all the weights of naturalness. Only the scale uses listeners' ratings."""
+    likeness, likeness_offset = fit_likeness(clips, shifts)
+    weights = fitted_weights().model_copy(
+        update={
+            "likeness": likeness.round(5).tolist(),
+            "likeness_offset": round(likeness_offset, 5),
+        }
+    )
+    names = list(clips[0].signals(weights))
+    signals = np.array([list(clip.signals(weights).values()) for clip in clips])
+    unscaled = signal_weights(signals, np.array([clip.study.name for clip in clips]))
+    slope, offset = fit_scale(clips, signals @ unscaled)
+    scaled = dict(zip(names, (slope * unscaled).round(4).tolist(), strict=True))
+    return weights.model_copy(update={"signals": scaled, "offset": round(offset, 4)})

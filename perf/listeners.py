@@ -5,8 +5,8 @@
 perf/studies.py describes the two folders. Each study is scored under `quick`. Its naturalness is
 then worked out again with weights that were fitted without its whole paper, so the figures are
 those of unseen papers. `--write` stores the weights that are fitted on every paper.
-Scoring takes hours on a small CPU, and resumes from the cache. `--fast` is that of `score`.
-It needs the program `sox`.
+`--fast` is passed to `score`. With it, scoring takes about an hour on one core, and an interrupted
+run resumes from the cache. The script needs the program `sox`.
 """
 
 import argparse
