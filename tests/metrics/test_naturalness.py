@@ -62,7 +62,7 @@ def test_the_reward_does_not_depend_on_length(scorer, reading):
         [once, np.tile(once, 5)], rate, texts=[text, " ".join([text] * 5)]
     ).items
     assert long.measurement.duration > 30
-    # Whisper is a little more sure of a sentence that it has just heard, so the long clip may gain.
+    # Repeating the reading raises Whisper's confidence and the human likeness a little.
     assert -0.02 < long.reward - short.reward < 0.08
 
 
