@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxgauge.alignment import ErrorCounts
-from voxgauge.comparison.systems import compare_runs
+from voxgauge.comparison.building import compare_runs
 from voxgauge.gate import Gate
 from voxgauge.metrics.describing import described
 from voxgauge.protocols import load_protocol

@@ -11,7 +11,7 @@ import numpy as np
 from gate import _SETUP
 
 from voxgauge.alignment import ErrorCounts
-from voxgauge.comparison.systems import compare_runs
+from voxgauge.comparison.building import compare_runs
 from voxgauge.records.scores import Defect, ItemInfo, ItemScore, Measurement
 from voxgauge.run import Run
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import voxgauge
-from voxgauge.comparison.systems import compare_runs
+from voxgauge.comparison.building import compare_runs
 from voxgauge.records.scores import Defect, Mispronunciation
 from voxgauge.records.setup import Column, MetricSetup
 from voxgauge.report.html import render_comparison, render_report

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from voxgauge.comparison.systems import compare_runs
+from voxgauge.comparison.building import compare_runs
 from voxgauge.report.html import render_comparison, render_report
 from voxgauge.report.run_folder import write_run
 

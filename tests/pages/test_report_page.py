@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from voxgauge.comparison.systems import compare_runs
+from voxgauge.comparison.building import compare_runs
 from voxgauge.records.scores import AudioFile, Defect, Stretch, Turn, Word
 from voxgauge.report.html import render_comparison, render_report
 

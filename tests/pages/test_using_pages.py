@@ -9,7 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from voxgauge.comparison.systems import compare_runs
+from voxgauge.comparison.building import compare_runs
 from voxgauge.report.html import render_comparison, render_report
 
 pytestmark = pytest.mark.parametrize("browser_name", ["chromium", "firefox"])

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 from scipy import stats
 
-from voxgauge.comparison.systems import compare_runs
+from voxgauge.comparison.building import compare_runs
 from voxgauge.errors import InputError
 from voxgauge.report.comparison import print_comparison, write_comparison
 

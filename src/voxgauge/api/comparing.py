@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from voxgauge.api.outputs import check_comparison_folder
-from voxgauge.comparison.systems import Comparison, compare_runs
+from voxgauge.comparison.building import compare_runs
+from voxgauge.comparison.systems import Comparison
 from voxgauge.errors import InputError
 from voxgauge.options import Names, names
 from voxgauge.records.results import stored_header, without_cycle_search

@@ -11,7 +11,8 @@ from voxgauge.api.comparing import open_baseline
 from voxgauge.api.outputs import check_comparison_folder, with_destinations
 from voxgauge.api.systems import System, find_systems, has_several_systems
 from voxgauge.benchmarks.loading import Source
-from voxgauge.comparison.systems import Comparison, compare_runs
+from voxgauge.comparison.building import compare_runs
+from voxgauge.comparison.systems import Comparison
 from voxgauge.engine.cache import Cache, DiskCache, MemoryCache
 from voxgauge.engine.runners.local import LocalRunner, Runner
 from voxgauge.engine.session import Tracker

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from voxgauge.comparison.systems import Comparison, compare_runs, few_texts_note
+from voxgauge.comparison.building import compare_runs
+from voxgauge.comparison.systems import Comparison, few_texts_note
 from voxgauge.errors import InputError
 from voxgauge.gate.requirements import (
     Requirement,

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from voxgauge.comparison.building import compare_runs
 from voxgauge.comparison.leaderboard import HUMAN_ROW, Cell, Row
-from voxgauge.comparison.systems import Comparison, compare_runs
+from voxgauge.comparison.systems import Comparison
 from voxgauge.comparison.verdicts import who_is_behind
 from voxgauge.errors import InputError
 from voxgauge.ratings.contest import LISTENERS_AT, RatedContest
